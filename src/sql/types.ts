@@ -1,0 +1,25 @@
+/** The PostgreSQL types that a column can have, by their names in pg_type. */
+export const sqlTypes = {
+  bool: { oid: 16, arrayOid: 1000 },
+  bytea: { oid: 17, arrayOid: 1001 },
+  int8: { oid: 20, arrayOid: 1016 },
+  int2: { oid: 21, arrayOid: 1005 },
+  int4: { oid: 23, arrayOid: 1007 },
+  float8: { oid: 701, arrayOid: 1022 },
+  inet: { oid: 869, arrayOid: 1041 },
+  varchar: { oid: 1043, arrayOid: 1015 },
+  timestamptz: { oid: 1184, arrayOid: 1185 },
+  numeric: { oid: 1700, arrayOid: 1231 },
+  jsonb: { oid: 3802, arrayOid: 3807 },
+} as const;
+
+export type SqlType = keyof typeof sqlTypes;
+
+export interface ColumnType {
+  readonly type: SqlType;
+  readonly isArray: boolean;
+}
+
+export function typeSql({ type, isArray }: ColumnType): string {
+  return `pg_catalog.${type}${isArray ? '[]' : ''}`;
+}
