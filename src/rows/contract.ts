@@ -46,3 +46,11 @@ export class UnexpectedArrayError extends Error {
     super(`field "${column}" holds several values in a document`);
   }
 }
+
+/** A time zone's history, for the text form of timestamptz. */
+export interface ZoneOffsets {
+  /** The moments at which the offset changes, in seconds since 1970, ascending. */
+  readonly transitions: Float64Array;
+  /** Seconds east of UTC: before the first transition, then from each one on. */
+  readonly offsets: Int32Array;
+}
