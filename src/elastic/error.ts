@@ -1,0 +1,44 @@
+/** The cluster could not be reached, refused a request, or gave an answer that cannot be trusted. */
+export class ClusterError extends Error {
+  constructor(
+    message: string,
+    /** The HTTP status; absent when no whole reply came. */
+    readonly status?: number,
+    /** The cluster's name for the root cause, such as `index_not_found_exception`. */
+    readonly type?: string,
+  ) {
+    super(message);
+  }
+}
+
+export interface Cause {
+  readonly type?: string;
+  readonly reason?: string;
+  readonly root_cause?: readonly Cause[];
+  readonly caused_by?: Cause;
+}
+
+function rootCause(cause: Cause): Cause {
+  const deeper = cause.root_cause?.[0] ?? cause.caused_by;
+  return deeper ? rootCause(deeper) : cause;
+}
+
+export function describeCause(cause: Cause): string {
+  const { type, reason } = rootCause(cause);
+  return [type, reason].filter(Boolean).join(': ');
+}
+
+function parseCause(body: string): Cause {
+  try {
+    const { error } = JSON.parse(body) as { error?: Cause | string };
+    if (error) return typeof error === 'string' ? { reason: error } : error;
+  } catch {
+    // Proxies answer in HTML or plain text.
+  }
+  return { reason: body.slice(0, 200).trim() };
+}
+
+export function refusal(status: number, body: string): ClusterError {
+  const cause = parseCause(body);
+  return new ClusterError(`the cluster answered ${status}: ${describeCause(cause)}`, status, rootCause(cause).type);
+}
