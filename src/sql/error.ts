@@ -4,6 +4,7 @@ export const SqlState = {
   protocolViolation: '08P01',
   featureNotSupported: '0A000',
   dataException: '22000',
+  datetimeFieldOverflow: '22008',
   characterNotInRepertoire: '22021',
   invalidParameterValue: '22023',
   activeSqlTransaction: '25001',

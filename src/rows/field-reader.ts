@@ -1,0 +1,166 @@
+import { Char, isDigit } from './ascii.js';
+import type { FieldSpec } from './contract.js';
+import { DateReader } from './dates/date-reader.js';
+import { docValueFormat, type Family, fieldType, type IntegerRange } from './field-types.js';
+import { type Scalars, splitPath } from './hit-paths.js';
+import type { HitWalker } from './hit-walker.js';
+import { parseAddress } from './ip-address.js';
+import { JsonReader } from './json-reader.js';
+import { decodeString } from './json-scanner.js';
+import { parseJavaDouble, shortestFloat32, toInteger } from './numbers.js';
+import type { ValueSink, ValueSource } from './values.js';
+
+/** Any decimal of this many digits is told apart from all others by its nearest double. */
+const EXACT_DIGITS = 15;
+const BOOLEANS = new Map([
+  ['true', true],
+  ['false', false],
+  ['', false],
+]);
+
+export type FieldPlace =
+  | { readonly kind: 'source'; readonly field: FieldSpec }
+  | { readonly kind: 'docValue' | 'stored'; readonly field: FieldSpec; readonly name: string }
+  /** Beside `_source`, as `_id` is. */
+  | { readonly kind: 'hit'; readonly field: FieldSpec };
+
+export function createFieldReader(walker: HitWalker, place: FieldPlace): ValueSource {
+  let { field } = place;
+  let path = splitPath(field.path);
+  if (place.kind === 'source') path = ['_source', ...path];
+  else if (place.kind !== 'hit') {
+    path = ['fields', ...splitPath(place.name)];
+    field = { ...field, coerce: true, format: place.kind === 'docValue' ? docValueFormat(field) : field.format };
+  }
+  if (fieldType(field.type).family === 'json') return new JsonReader(walker, path);
+  return new ScalarReader(walker, walker.scalarsAt(path), field, place.kind === 'docValue' && field.type === 'float');
+}
+
+/** Converts values as their field's type does. Ordinary spellings go from the reply's bytes straight to the sink. */
+class ScalarReader implements ValueSource {
+  private readonly family: Family;
+  private readonly range: IntegerRange;
+  /** Numbers with a whole part below this are certain to be in range. */
+  private readonly safeLimit: number;
+  private readonly overflow: number;
+  private readonly dates: DateReader | undefined;
+
+  constructor(
+    private readonly walker: HitWalker,
+    private readonly scalars: Scalars,
+    private readonly field: FieldSpec,
+    /** The cluster prints the doc value of a `float` as a double: 0.10000000149011612 for 0.1. */
+    private readonly isWidenedFloat: boolean,
+  ) {
+    const { family, range, overflow = Infinity } = fieldType(field.type);
+    this.family = family;
+    this.range = range ?? { min: 0n, max: 0n };
+    this.overflow = overflow;
+    this.safeLimit = range ? Number(range.max) : isWidenedFloat ? 0 : overflow;
+    this.dates = family === 'date' ? new DateReader(field) : undefined;
+  }
+
+  count(): number {
+    return this.scalars.count;
+  }
+
+  emit(index: number, sink: ValueSink): boolean {
+    const { bytes } = this.walker;
+    const { spans } = this.scalars;
+    let start = spans[3 * index]!;
+    let end = spans[3 * index + 1]!;
+    if (spans[3 * index + 2] === 1) return this.emitDecoded(decodeString(bytes, start, end), sink);
+    const isString = bytes[start] === Char.quote;
+    if (isString) {
+      start++;
+      end--;
+    }
+    if (this.family !== 'string') return this.convert(bytes, start, end, isString, sink);
+    sink.utf8(this.walker.view, start, end);
+    return true;
+  }
+
+  private emitDecoded(text: string, sink: ValueSink): boolean {
+    if (this.family === 'string') {
+      sink.string(text);
+      return true;
+    }
+    const bytes = Buffer.from(text);
+    return this.convert(bytes, 0, bytes.length, true, sink);
+  }
+
+  private convert(bytes: Buffer, start: number, end: number, isString: boolean, sink: ValueSink): boolean {
+    switch (this.family) {
+      case 'integer':
+      case 'float':
+        if (isString && !this.field.coerce) return false;
+        if (this.emitPlainNumber(bytes, start, end, sink)) return true;
+        return this.emitNumber(bytes.toString('latin1', start, end), isString, sink);
+      case 'date':
+        return this.dates!.emit(bytes, start, end, sink);
+      case 'boolean': {
+        const first = bytes[start]!;
+        if (!isString && first <= Char.nine) return false;
+        const value = isString ? BOOLEANS.get(bytes.toString('latin1', start, end)) : first === Char.t;
+        if (value !== undefined) sink.boolean(value);
+        return value !== undefined;
+      }
+      case 'ip': {
+        const address = parseAddress(bytes, start, end);
+        if (address) sink.inet(address);
+        return address !== undefined;
+      }
+      default: {
+        const value = isString ? decodeBase64(bytes.toString('latin1', start, end)) : undefined;
+        if (value) sink.bytea(value);
+        return value !== undefined;
+      }
+    }
+  }
+
+  /** Takes a few digits, with a point if the field is a float. Returns false to leave the value to `emitNumber`. */
+  private emitPlainNumber(bytes: Buffer, start: number, end: number, sink: ValueSink): boolean {
+    const isNegative = bytes[start] === Char.minus;
+    if (isNegative) start++;
+    if (end <= start || end - start > EXACT_DIGITS) return false;
+    let at = start;
+    let digits = 0;
+    for (; at < end && isDigit(bytes[at]!); at++) digits = digits * 10 + (bytes[at]! - Char.zero);
+    if (at === start || digits >= this.safeLimit) return false;
+    if (this.family === 'integer') {
+      if (at < end || (isNegative && this.range.min === 0n)) return false;
+      sink.integer(isNegative ? 0 - digits : digits);
+      return true;
+    }
+    if (digits + 1 >= this.safeLimit || (at < end && bytes[at++] !== Char.dot)) return false;
+    const scale = end - at;
+    for (; at < end && isDigit(bytes[at]!); at++) digits = digits * 10 + (bytes[at]! - Char.zero);
+    if (at < end || (digits === 0 && isNegative)) return false;
+    if (digits === 0) sink.float(0);
+    else sink.decimal(isNegative ? -digits : digits, scale);
+    return true;
+  }
+
+  private emitNumber(text: string, isString: boolean, sink: ValueSink): boolean {
+    if (this.family === 'integer') {
+      const value = toInteger(text, isString, this.field.type, this.range, this.field.coerce);
+      if (value !== undefined) sink.bigint(value);
+      return value !== undefined;
+    }
+    // The number -0 is an integer to the cluster, and integers have one zero.
+    const value = isString ? parseJavaDouble(text) : text === '-0' ? 0 : Number(text);
+    if (value === undefined || !(Math.abs(value) < this.overflow)) return false;
+    sink.float(this.isWidenedFloat ? shortestFloat32(value) : value);
+    return true;
+  }
+}
+
+/** Also takes base64 without padding, as doc values have it, and the URL alphabet, which a plain field lets through. */
+export function decodeBase64(text: string): Buffer | undefined {
+  const runs = text.replace(/[ \t\r\n]/g, '').split(/(?<==)(?!=)/);
+  const isValid = runs.every((run) => {
+    const data = run.replace(/==?$/, '');
+    return !/[^\w+/-]/.test(data) && data.length % 4 !== 1 && (data === run || run.length % 4 === 0);
+  });
+  return isValid ? Buffer.concat(runs.map((run) => Buffer.from(run, 'base64'))) : undefined;
+}

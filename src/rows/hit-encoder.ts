@@ -1,0 +1,112 @@
+import { SqlError, SqlState } from '../sql/error.js';
+import type { RowBatch } from '../sql/result.js';
+import type { SqlType } from '../sql/types.js';
+import type { HitColumn, HitLayout, Origin, ZoneOffsets } from './contract.js';
+import { createFieldReader } from './field-reader.js';
+import { fieldType } from './field-types.js';
+import { HitWalker } from './hit-walker.js';
+import { decodeString } from './json-scanner.js';
+import { output } from './output.js';
+import { RowWriter } from './row-writer.js';
+import type { ValueSink, ValueSource } from './values.js';
+
+const HIT_FIELD_TYPES = { _id: 'keyword', _index: 'keyword', _score: 'double', _source: 'object' } as const;
+/** Each of these types holds the values of those before it. */
+const WIDENING: readonly SqlType[] = ['int2', 'int4', 'int8', 'numeric', 'float8'];
+
+/**
+ * Returns a function from a search reply to its rows, where `hitsStart` is the offset of the `[` of `hits.hits`.
+ * `zone` is the session's time zone, if that is not UTC.
+ */
+export function createHitEncoder(
+  layout: HitLayout,
+  zone?: ZoneOffsets,
+): (reply: Buffer, hitsStart: number) => RowBatch {
+  const walker = new HitWalker();
+  const writer = new RowWriter(output, layout.framing, layout.columns, zone);
+  const sourcesOfHit = planSources(walker, layout);
+  const writeRow = (): void => writer.write(sourcesOfHit());
+  return (reply, hitsStart) => {
+    let count = 0;
+    const bytes = output.collect(() => (count = walker.walk(reply, hitsStart, writeRow)));
+    return { bytes, count };
+  };
+}
+
+/** Returns a function that gives the columns' sources for the walker's current hit. */
+function planSources(walker: HitWalker, { columns, origins }: HitLayout): () => readonly ValueSource[] {
+  const plan = (list: readonly Origin[]): ValueSource[] =>
+    columns.map((column, i) => createSource(walker, column, list[i]!));
+  if (typeof origins !== 'function') {
+    const sources = plan(origins);
+    return () => sources;
+  }
+
+  const index = walker.scalarsAt(['_index']);
+  const plans = new Map<string, readonly ValueSource[]>();
+  let spelling = '';
+  let current: readonly ValueSource[] = [];
+  return () => {
+    if (index.count === 0) throw new SqlError(SqlState.systemError, "a hit in the cluster's reply names no index");
+    const { bytes } = walker;
+    const start = index.spans[0]!;
+    const end = index.spans[1]!;
+    if (isSpelled(spelling, bytes, start, end)) return current;
+    const next = bytes.toString('latin1', start, end);
+    if (!plans.has(next)) {
+      plans.set(next, plan(origins(decodeString(bytes, start, end))));
+      walker.walkHit();
+    }
+    spelling = next;
+    return (current = plans.get(next)!);
+  };
+}
+
+function isSpelled(spelling: string, bytes: Buffer, start: number, end: number): boolean {
+  if (spelling.length !== end - start) return false;
+  for (let i = 0; i < spelling.length; i++) if (spelling.charCodeAt(i) !== bytes[start + i]) return false;
+  return true;
+}
+
+function createSource(walker: HitWalker, column: HitColumn, origin: Origin): ValueSource {
+  switch (origin.kind) {
+    case 'constant':
+      if (origin.value !== null) checkFits(column, 'keyword');
+      return new Constant(origin.value);
+    case 'source':
+    case 'docValue':
+    case 'stored':
+      checkFits(column, origin.field.type);
+      return createFieldReader(walker, origin);
+    default: {
+      const field = { path: origin.kind, type: HIT_FIELD_TYPES[origin.kind], coerce: true, ignoreMalformed: true };
+      checkFits(column, field.type);
+      return createFieldReader(walker, { kind: 'hit', field });
+    }
+  }
+}
+
+function checkFits({ name, type }: HitColumn, mappingType: string): void {
+  const { sqlType, family } = fieldType(mappingType);
+  if (type === sqlType || type === 'varchar') return;
+  if (family === 'integer' && WIDENING.indexOf(type) > WIDENING.indexOf(sqlType)) return;
+  throw new SqlError(SqlState.datatypeMismatch, `column "${name}" of type ${type} cannot hold a ${mappingType} field`);
+}
+
+class Constant implements ValueSource {
+  private readonly view: DataView | undefined;
+
+  constructor(value: string | null) {
+    this.view =
+      value === null ? undefined : new DataView(new TextEncoder().encode(value.replaceAll('\0', '\ufffd')).buffer);
+  }
+
+  count(): number {
+    return this.view ? 1 : 0;
+  }
+
+  emit(_index: number, sink: ValueSink): boolean {
+    sink.utf8(this.view!, 0, this.view!.byteLength);
+    return true;
+  }
+}

@@ -1,0 +1,184 @@
+import { isUtf8 } from 'node:buffer';
+import { SqlError, SqlState } from '../sql/error.js';
+import { Char, isDigit } from './ascii.js';
+
+const ESCAPE = /^\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/;
+const LITERALS = { true: 0x65757274, null: 0x6c6c756e, alse: 0x65736c61 } as const;
+
+/**
+ * Finds where the JSON values in a reply end, checking their syntax and building nothing. Each method takes the offset
+ * at which a thing starts and returns the offset after it. The cluster hands back a `_source` as it was sent, so
+ * comments and a byte order mark count as white space.
+ */
+export class JsonScanner {
+  bytes: Buffer = Buffer.alloc(0);
+  view: DataView = new DataView(new ArrayBuffer(0));
+  /** Counts the strings and comments passed so far that cannot be copied as they are. */
+  protected irregularities = 0;
+  private isValidUtf8 = true;
+  private lastWord = 0;
+  private readonly closers: number[] = [];
+
+  protected load(bytes: Buffer): void {
+    this.bytes = bytes;
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.lastWord = bytes.length - 4;
+    this.isValidUtf8 = isUtf8(bytes);
+  }
+
+  protected fail(at: number): never {
+    const isCut = at >= this.bytes.length;
+    throw new SqlError(SqlState.systemError, `the cluster's reply is ${isCut ? 'cut short' : 'not valid JSON'}`, {
+      detail: `Reading stopped at byte ${at} of ${this.bytes.length}.`,
+    });
+  }
+
+  /** Whether the bytes at an offset are those of `words`, as `toWords` cuts them. */
+  protected matches(words: Int32Array, length: number, at: number): boolean {
+    const { view } = this;
+    const last = words.length - 1;
+    if (last < 0 || at + length - 4 > this.lastWord) return false;
+    for (let i = 0; i < last; i++) if (view.getInt32(at + 4 * i, true) !== words[i]) return false;
+    return view.getInt32(at + length - 4, true) === words[last];
+  }
+
+  protected skipSpace(at: number): number {
+    const byte = this.bytes[at]!;
+    return byte > Char.space && byte !== Char.slash && byte < 0x80 ? at : this.skipAnySpace(at);
+  }
+
+  protected skipBlanks(at: number): number {
+    const { bytes } = this;
+    for (; at < bytes.length; at++) {
+      const byte = bytes[at];
+      if (byte !== Char.space && byte !== Char.newline && byte !== Char.return && byte !== Char.tab) break;
+    }
+    return at;
+  }
+
+  private skipAnySpace(at: number): number {
+    const { bytes } = this;
+    for (;;) {
+      at = this.skipBlanks(at);
+      if (bytes[at] === Char.slash) at = this.skipComment(at);
+      else if (bytes[at] === 0xef && bytes[at + 1] === 0xbb && bytes[at + 2] === 0xbf) at += 3;
+      else return at;
+    }
+  }
+
+  protected skipComment(at: number): number {
+    const { bytes } = this;
+    this.irregularities++;
+    if (bytes[at + 1] === Char.slash) {
+      while (at < bytes.length && bytes[at] !== Char.newline && bytes[at] !== Char.return) at++;
+      return at;
+    }
+    if (bytes[at + 1] !== Char.star) this.fail(at + 1);
+    const end = bytes.indexOf('*/', at + 2);
+    return end < 0 ? this.fail(bytes.length) : end + 2;
+  }
+
+  protected skipString(at: number): number {
+    const { view, lastWord } = this;
+    for (at++; at <= lastWord; at += 4) {
+      // Four bytes at a time: the lowest bit of `stops` marks the first quote, backslash or control character.
+      const word = view.getInt32(at, true);
+      const stops = (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;
+      if (stops === 0) continue;
+      at += (31 - Math.clz32(stops & -stops)) >> 3;
+      if (this.bytes[at] === Char.quote && this.isValidUtf8) return at + 1;
+      break;
+    }
+    return this.skipRestOfString(at);
+  }
+
+  private skipRestOfString(at: number): number {
+    const { bytes } = this;
+    this.irregularities++;
+    for (; at < bytes.length; at++) {
+      const byte = bytes[at]!;
+      if (byte === Char.quote) return at + 1;
+      if (byte < Char.space) break;
+      if (byte !== Char.backslash) continue;
+      const isCommon = bytes[at + 1] === Char.quote || bytes[at + 1] === Char.n;
+      if (!isCommon && !ESCAPE.test(bytes.toString('latin1', at, at + 6))) break;
+      at++;
+    }
+    return this.fail(at);
+  }
+
+  /** Skips a number, `true`, `false` or `null`. */
+  protected skipLiteral(at: number): number {
+    const { bytes } = this;
+    if (bytes[at]! > Char.nine) return this.skipWord(at);
+    if (bytes[at] === Char.minus) at++;
+    at = bytes[at] === Char.zero ? at + 1 : this.skipDigits(at);
+    if (bytes[at] === Char.dot) at = this.skipDigits(at + 1);
+    if ((bytes[at]! | 0x20) !== Char.e) return at;
+    return this.skipDigits(bytes[at + 1] === Char.plus || bytes[at + 1] === Char.minus ? at + 2 : at + 1);
+  }
+
+  private skipWord(at: number): number {
+    const isFalse = this.bytes[at] === Char.f;
+    const start = isFalse ? at + 1 : at;
+    if (start > this.lastWord) this.fail(this.bytes.length);
+    const word = this.view.getInt32(start, true);
+    const isKnown = isFalse ? word === LITERALS.alse : word === LITERALS.true || word === LITERALS.null;
+    return isKnown ? start + 4 : this.fail(at);
+  }
+
+  private skipDigits(start: number): number {
+    const { bytes } = this;
+    let at = start;
+    while (isDigit(bytes[at]!)) at++;
+    return at > start ? at : this.fail(at);
+  }
+
+  /** Skips a member's name and its colon. */
+  protected skipKey(at: number): number {
+    if (this.bytes[at] !== Char.quote) this.fail(at);
+    at = this.skipSpace(this.skipString(at));
+    return this.bytes[at] === Char.colon ? at + 1 : this.fail(at);
+  }
+
+  protected skipValue(at: number): number {
+    const byte = this.bytes[at];
+    if (byte === Char.quote) return this.skipString(at);
+    return byte === Char.openBrace || byte === Char.openBracket ? this.skipContainer(at) : this.skipLiteral(at);
+  }
+
+  /** Keeps a stack of its own, since a document may nest deeper than calls can. */
+  private skipContainer(at: number): number {
+    const { bytes, closers } = this;
+    let depth = 0;
+    for (;;) {
+      const byte = bytes[at]!;
+      let isAtItem = false;
+      if (byte === Char.openBrace || byte === Char.openBracket) {
+        const closer = byte === Char.openBrace ? Char.closeBrace : Char.closeBracket;
+        closers[depth++] = closer;
+        at = this.skipSpace(at + 1);
+        isAtItem = bytes[at] !== closer;
+      } else at = byte === Char.quote ? this.skipString(at) : this.skipLiteral(at);
+      while (!isAtItem) {
+        at = this.skipSpace(at);
+        isAtItem = bytes[at] === Char.comma;
+        if (isAtItem) at = this.skipSpace(at + 1);
+        else if (bytes[at++] !== closers[--depth]) this.fail(at - 1);
+        else if (depth === 0) return at;
+      }
+      if (closers[depth - 1] === Char.closeBrace) at = this.skipSpace(this.skipKey(at));
+    }
+  }
+}
+
+/** Cuts bytes into 32-bit words, of which the last may overlap the one before. Fewer than four bytes give none. */
+export function toWords(bytes: Buffer): Int32Array {
+  const length = bytes.length < 4 ? 0 : Math.ceil(bytes.length / 4);
+  return Int32Array.from({ length }, (_, i) => bytes.readInt32LE(Math.min(4 * i, bytes.length - 4)));
+}
+
+/** The text of a JSON string that the scanner has passed, given with its quotes. */
+export function decodeString(bytes: Buffer, start: number, end: number): string {
+  return JSON.parse(bytes.toString('utf8', start, end)) as string;
+}

@@ -1,0 +1,162 @@
+import type { Format } from '../sql/result.js';
+import type { ColumnType, SqlType } from '../sql/types.js';
+import { Char, POWERS_OF_TEN } from './ascii.js';
+import type { ZoneOffsets } from './contract.js';
+import { civilDate, SECONDS_PER_DAY } from './dates/calendar.js';
+import { formatIpv6 } from './ip-address.js';
+import { splitExponential } from './numbers.js';
+import type { Output } from './output.js';
+import type { ValueSink } from './values.js';
+
+/**
+ * Whether the encoders give the bytes that PostgreSQL would send. `settings` holds those that differ from the defaults,
+ * by lower-case name. The time zone is no obstacle, as long as the encoder is given its offsets.
+ */
+export function canEncodeDirectly(column: ColumnType, format: Format, settings: ReadonlyMap<string, string>): boolean {
+  return format === 'text' ? canEncodeText(column, settings) : column.type !== 'jsonb';
+}
+
+export function canEncodeText({ type }: ColumnType, settings: ReadonlyMap<string, string>): boolean {
+  switch (type) {
+    case 'jsonb':
+      // PostgreSQL sorts the keys and respells the numbers.
+      return false;
+    case 'timestamptz':
+      return /^iso\b/i.test(settings.get('datestyle') ?? 'ISO');
+    case 'float8':
+      return Number(settings.get('extra_float_digits') ?? 1) > 0;
+    case 'bytea':
+      return (settings.get('bytea_output') ?? 'hex').toLowerCase() === 'hex';
+    default:
+      return true;
+  }
+}
+
+/** Writes values as PostgreSQL's output functions do. A varchar column takes the text of a value of any type. */
+export class TextSink implements ValueSink {
+  private day = NaN;
+  private date = civilDate(0);
+
+  constructor(
+    private readonly out: Output,
+    private readonly type: SqlType,
+    private readonly zone: ZoneOffsets | undefined,
+  ) {}
+
+  utf8(view: DataView, start: number, end: number): void {
+    this.out.copy(view, start, end);
+  }
+
+  string(value: string): void {
+    this.out.string(value);
+  }
+
+  integer(value: number): void {
+    if (value < 0) this.out.byte(Char.minus);
+    this.out.digits(Math.abs(value), 1);
+  }
+
+  bigint(value: bigint): void {
+    if (this.type === 'float8') this.float(Number(value));
+    else this.out.ascii(String(value));
+  }
+
+  float(value: number): void {
+    this.out.ascii(formatFloat(value));
+  }
+
+  decimal(digits: number, scale: number): void {
+    const power = POWERS_OF_TEN[scale]!;
+    const magnitude = Math.abs(digits);
+    if (magnitude * 1e4 < power) return this.float(digits / power);
+    if (digits < 0) this.out.byte(Char.minus);
+    const whole = Math.floor(magnitude / power);
+    this.out.digits(whole, 1);
+    this.fraction(magnitude - whole * power, scale);
+  }
+
+  boolean(value: boolean): void {
+    if (this.type === 'varchar') this.out.ascii(String(value));
+    else this.out.byte(value ? Char.t : Char.f);
+  }
+
+  timestamp(seconds: number, micros: number): void {
+    const { out } = this;
+    const offset = this.zone ? offsetAt(this.zone, seconds) : 0;
+    const day = Math.floor((seconds + offset) / SECONDS_PER_DAY);
+    if (day !== this.day) this.date = civilDate((this.day = day));
+    const { year, month, dayOfMonth } = this.date;
+    const time = (seconds + offset - day * SECONDS_PER_DAY) | 0;
+    out.digits(year > 0 ? year : 1 - year, 4);
+    this.twoDigits(Char.minus, month);
+    this.twoDigits(Char.minus, dayOfMonth);
+    this.twoDigits(Char.space, (time / 3600) | 0);
+    this.twoDigits(Char.colon, ((time / 60) | 0) % 60);
+    this.twoDigits(Char.colon, time % 60);
+    this.fraction(micros, 6);
+    const distance = Math.abs(offset);
+    this.twoDigits(offset < 0 ? Char.minus : Char.plus, (distance / 3600) | 0);
+    if (distance % 3600 !== 0) this.twoDigits(Char.colon, ((distance / 60) | 0) % 60);
+    if (distance % 60 !== 0) this.twoDigits(Char.colon, distance % 60);
+    if (year <= 0) out.ascii(' BC');
+  }
+
+  inet(address: Uint8Array): void {
+    if (address.length > 4) return this.out.ascii(formatIpv6(address));
+    for (let i = 0; i < 4; i++) {
+      if (i > 0) this.out.byte(Char.dot);
+      this.out.digits(address[i]!, 1);
+    }
+  }
+
+  bytea(value: Buffer): void {
+    this.out.string(`\\x${value.toString('hex')}`);
+  }
+
+  private twoDigits(separator: number, value: number): void {
+    const at = this.out.advance(3);
+    const { bytes } = this.out;
+    const tens = (value / 10) | 0;
+    bytes[at] = separator;
+    bytes[at + 1] = Char.zero + tens;
+    bytes[at + 2] = Char.zero + value - 10 * tens;
+  }
+
+  private fraction(digits: number, scale: number): void {
+    if (digits === 0) return;
+    const { out } = this;
+    out.byte(Char.dot);
+    out.digits(digits, scale);
+    while (out.bytes[out.length - 1] === Char.zero) out.length--;
+  }
+}
+
+function offsetAt({ transitions, offsets }: ZoneOffsets, seconds: number): number {
+  let low = 0;
+  for (let high = transitions.length; low < high;) {
+    const middle = (low + high) >> 1;
+    if (transitions[middle]! <= seconds) low = middle + 1;
+    else high = middle;
+  }
+  return offsets[low]!;
+}
+
+function formatFloat(value: number): string {
+  const magnitude = Math.abs(value);
+  if (magnitude === 0) return Object.is(value, -0) ? '-0' : '0';
+  if ((magnitude >= 1e-4 && magnitude < 1e15) || !Number.isFinite(value)) return String(value);
+  let text = magnitude.toExponential();
+  if (magnitude >= 2 ** 53) {
+    for (let places = splitExponential(text).digits.length; !isStrictlyNearest(text, magnitude); places++) {
+      text = magnitude.toExponential(places);
+    }
+  }
+  return (value < 0 ? '-' : '') + text.replace(/(?<=e[+-])\d$/, '0$&');
+}
+
+/** Unlike JavaScript, PostgreSQL never prints a decimal halfway between two doubles, such as 1e23. */
+function isStrictlyNearest(text: string, integer: number): boolean {
+  const { digits, exponent } = splitExponential(text);
+  const tenths = BigInt(digits) * 10n ** BigInt(exponent + 2 - digits.length);
+  return [tenths - 1n, tenths + 1n].every((neighbour) => Number(`${neighbour}e-1`) === integer);
+}
