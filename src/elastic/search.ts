@@ -56,9 +56,9 @@ export function totalOf({ hits }: Envelope): number {
 export async function summarize<Aggregations>(
   target: Target,
   query: Query,
-  aggs?: object,
+  rest?: { aggs?: object; terminate_after?: number },
 ): Promise<{ total: number; aggregations: Aggregations | undefined }> {
-  const bytes = await target.cluster.bytes(searchRequest(target, { size: 0, track_total_hits: true, query, aggs }));
+  const bytes = await target.cluster.bytes(searchRequest(target, { size: 0, track_total_hits: true, query, ...rest }));
   target.onReply?.(bytes.length);
   const reply = parseReply<Envelope & { aggregations?: Aggregations }>(bytes.toString());
   requireComplete(reply);

@@ -1,0 +1,132 @@
+import { setMaxListeners } from 'node:events';
+import { LRUCache } from 'lru-cache';
+import { parseReply, type Cluster } from '../elastic/cluster.js';
+import { ClusterError } from '../elastic/error.js';
+import { SqlError, SqlState } from '../sql/error.js';
+import { coalesce } from './coalesce.js';
+import { fetchDefinitions, type IndexDefinitions } from './index-definition.js';
+import { LiveTable } from './live-table.js';
+import { readMapping, type IndexMapping } from './mapping.js';
+import { isIndexExpression, mayBeCut, sqlNames } from './names.js';
+import { buildTable, type Table } from './table.js';
+
+export interface ListedTable {
+  readonly table: Table;
+  readonly rowEstimate?: number;
+}
+
+interface Listing {
+  /** The cluster state that it was read under, if we may see that. */
+  readonly state: string | undefined;
+  readonly tables: readonly Table[];
+}
+
+interface DocumentCounts {
+  readonly indices?: Record<string, { readonly primaries?: { readonly docs?: { readonly count: number } } }>;
+}
+
+const MAX_LIVE_TABLES = 2000;
+const NO_ARRAYS: ReadonlySet<string> = new Set();
+
+/** The tables of one cluster. */
+export class Catalog {
+  readonly #live = new LRUCache<string, LiveTable>({ max: MAX_LIVE_TABLES });
+  readonly #closing = new AbortController();
+  #listing: Listing | undefined;
+  readonly #refreshListing = coalesce(() => this.#readListing());
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly pageSize?: number,
+  ) {
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  /** The table of this SQL name as it was last seen, without a request. */
+  peek(name: string): LiveTable | undefined {
+    const live = this.#live.get(name);
+    return live?.exists ? live : undefined;
+  }
+
+  /** The table of this SQL name as it is now. */
+  async find(name: string): Promise<LiveTable | undefined> {
+    if (!isIndexExpression(name)) return undefined;
+    const index = mayBeCut(name) ? await this.#fullName(name) : name;
+    const known = this.#live.get(name);
+    const live =
+      known?.target.index === index
+        ? known
+        : new LiveTable(name, { cluster: this.cluster, index, signal: this.#closing.signal }, this.pageSize);
+    // Statements that ask at the same time share what is learnt.
+    this.#live.set(name, live);
+    try {
+      await live.refresh(true);
+    } finally {
+      if (!live.exists) this.#live.delete(name);
+    }
+    return live.exists ? live : undefined;
+  }
+
+  /** Every index, alias and data stream, but for those whose names start with a dot. */
+  async list(): Promise<ListedTable[]> {
+    const query = { filter_path: 'indices.*.primaries.docs.count' };
+    const [tables, counts] = await Promise.all([
+      this.#refreshListing(),
+      optional(this.cluster.json<DocumentCounts>({ method: 'GET', path: '_stats/docs', query })),
+    ]);
+    return tables.map((listed) => {
+      const live = this.#live.peek(listed.name);
+      const arrays = live?.table.indices[0]?.uuid === listed.indices[0]?.uuid ? live?.arrays : undefined;
+      const table = arrays?.size ? buildTable(listed.name, listed.index, listed.indices, arrays) : listed;
+      const sizes = table.indices.map(({ name }) => counts?.indices?.[name]?.primaries?.docs?.count ?? 0);
+      return { table, rowEstimate: counts && sizes.reduce((a, b) => a + b) };
+    });
+  }
+
+  /** Stops the checks that run in the background. */
+  close(): void {
+    this.#closing.abort(new SqlError(SqlState.adminShutdown, 'the server is shutting down'));
+  }
+
+  async #fullName(name: string): Promise<string> {
+    if (name.includes('*')) {
+      throw new SqlError(SqlState.nameTooLong, `pattern "${name}" is too long`, {
+        detail: 'PostgreSQL cuts long names, which would change what the pattern matches.',
+        hint: 'Use a pattern of under 60 bytes, or an alias.',
+      });
+    }
+    return (await this.#refreshListing()).find((table) => table.name === name)?.index ?? name;
+  }
+
+  async #readListing(): Promise<readonly Table[]> {
+    const version = await optional(
+      this.cluster.bytes({ method: 'GET', path: '_cluster/state/version', query: { local: 'true' } }),
+    );
+    const state = version?.toString();
+    if (state !== undefined && state === this.#listing?.state) return this.#listing.tables;
+    const members = new Map<string, IndexMapping[]>();
+    const definitions = parseReply<IndexDefinitions>(await fetchDefinitions(this.cluster, '*'));
+    for (const index of Object.keys(definitions).sort()) {
+      const definition = definitions[index]!;
+      const mapping = readMapping(index, definition);
+      for (const name of [index, definition.data_stream, ...Object.keys(definition.aliases ?? {})]) {
+        if (name && !name.startsWith('.')) members.set(name, [...(members.get(name) ?? []), mapping]);
+      }
+    }
+    const tables = [...sqlNames([...members.keys()])].map(([index, name]) =>
+      buildTable(name, index, members.get(index)!, NO_ARRAYS),
+    );
+    this.#listing = { state, tables };
+    return tables;
+  }
+}
+
+/** For what we can do without, and a user who may only read is refused. */
+async function optional<Reply>(request: Promise<Reply>): Promise<Reply | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (error instanceof ClusterError && error.status !== undefined && error.status < 500) return undefined;
+    throw error;
+  }
+}

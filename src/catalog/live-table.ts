@@ -1,0 +1,167 @@
+import { parseReply } from '../elastic/cluster.js';
+import { matchAll } from '../elastic/dsl.js';
+import { ClusterError } from '../elastic/error.js';
+import { fetchPage, searchRequest, type Target } from '../elastic/search.js';
+import { AUDIT_LIMIT, sourceValues } from './audits.js';
+import { coalesce } from './coalesce.js';
+import { readEpoch, type Epoch } from './epoch.js';
+import { Facts, type Check } from './facts.js';
+import { fetchDefinitions, type IndexDefinitions } from './index-definition.js';
+import { readMapping, type IndexMapping } from './mapping.js';
+import { isGlimpseWhole, severalValues, severalValuesGlimpse } from './probes.js';
+import { buildTable, maxResultWindow, type Column, type Table } from './table.js';
+
+/** A change of mapping that comes with no write goes unnoticed for at most this long. */
+const MAPPING_MILLISECONDS = 1000;
+const PAGE_BYTES = 4_000_000;
+const SAMPLE_SIZE = 20;
+const NO_DOCUMENTS: Epoch = { signature: '', documents: 0, copies: [] };
+
+/** Follows one table as its mappings and documents change. */
+export class LiveTable {
+  table: Table;
+  epoch = NO_DOCUMENTS;
+  #definitions = '';
+  #mappingTime = 0;
+  #wantsMapping = true;
+  #aliases = '';
+  #facts = new Facts();
+  /** Paths with several values: by what checks last found, and by what scans met. */
+  #foundArrays = new Set<string>();
+  #metArrays = new Set<string>();
+  #sample = { documents: 0, hitBytes: 1 };
+  readonly #refresh = coalesce(() => this.#read());
+
+  constructor(
+    name: string,
+    readonly target: Target,
+    private readonly fixedPageSize: number | undefined,
+  ) {
+    this.table = buildTable(name, target.index, [], new Set());
+  }
+
+  get exists(): boolean {
+    return this.table.indices.length > 0;
+  }
+
+  get arrays(): ReadonlySet<string> {
+    return new Set([...this.#foundArrays, ...this.#metArrays]);
+  }
+
+  /** How many hits to ask for at once, so that pages of whole sources, or of so many doc values, stay small. */
+  pageSize(docValues?: number): number {
+    const hitBytes = docValues === undefined ? this.#sample.hitBytes : 50 + 40 * docValues;
+    return Math.min(this.fixedPageSize ?? Math.max(10, Math.floor(PAGE_BYTES / hitBytes)), maxResultWindow(this.table));
+  }
+
+  /** Catches up with all that happened before the call. */
+  refresh(wantsMapping: boolean): Promise<void> {
+    this.#wantsMapping ||= wantsMapping;
+    return this.#refresh();
+  }
+
+  learn<Fact>(check: Check<Fact>, columns: readonly Column[]): Promise<Fact[]> {
+    return this.#facts.learn(
+      check,
+      columns,
+      { target: this.target, table: this.table, pageSize: this.pageSize() },
+      this.epoch,
+    );
+  }
+
+  isSettled(check: Check<unknown>, column: Column): boolean {
+    return this.#facts.isSettled(check, column);
+  }
+
+  /** Finds out which of these columns are arrays. Only a proof reads all doc values of a huge table. */
+  async settleTypes(paths: ReadonlySet<string>, needsProof: boolean): Promise<void> {
+    const { documents } = this.epoch;
+    const scalars = this.table.columns.filter(({ type }) => type !== 'jsonb');
+    const columns = scalars.filter(({ path }) => paths.has(path));
+    if (columns.length === 0) return;
+    // Reading sources costs the same for all columns as for one.
+    const isAudited = documents <= AUDIT_LIMIT;
+    const isWhole = isAudited || needsProof || isGlimpseWhole(documents, columns.length);
+    const probed = isAudited ? columns.filter(isKeptOutOfSource) : columns;
+    const [audits, probes] = await Promise.all([
+      this.learn(sourceValues, isAudited ? scalars : []),
+      this.learn(isWhole ? severalValues : severalValuesGlimpse, probed),
+    ]);
+    const found = new Set(
+      isAudited ? scalars.filter((_, i) => audits[i]!.hasSeveral).map(({ path }) => path) : this.#foundArrays,
+    );
+    for (const { path } of isAudited ? scalars.filter(isKeptOutOfSource) : [])
+      if (this.#foundArrays.has(path)) found.add(path);
+    for (const { path } of probed.filter((_, i) => probes[i])) found.add(path);
+    if (found.size === this.#foundArrays.size && [...found].every((path) => this.#foundArrays.has(path))) return;
+    this.#foundArrays = found;
+    this.#rebuild(this.table.indices);
+  }
+
+  /** A scan has met an array that the checks missed. */
+  markArray(path: string): void {
+    this.#metArrays.add(path);
+    this.#rebuild(this.table.indices);
+  }
+
+  async #read(): Promise<void> {
+    const wantsMapping = this.#wantsMapping || Date.now() - this.#mappingTime > MAPPING_MILLISECONDS;
+    this.#wantsMapping = false;
+    const [epoch] = await Promise.all([
+      this.exists ? this.#readEpoch() : undefined,
+      wantsMapping && this.#readMapping(),
+    ]);
+    if (epoch === this.epoch) return;
+    // Read after the epoch, the mapping has every field that the epoch's documents added.
+    const current = epoch ?? (this.exists ? await this.#readEpoch() : NO_DOCUMENTS);
+    if (current !== NO_DOCUMENTS || this.exists) await this.#readMapping();
+    if (current.documents > 2 * this.#sample.documents) await this.#sampleHits(current.documents);
+    if (current.documents <= AUDIT_LIMIT) this.#metArrays.clear();
+    this.epoch = current;
+  }
+
+  async #readEpoch(): Promise<Epoch> {
+    try {
+      return await readEpoch(this.target, this.epoch);
+    } catch (error) {
+      if (error instanceof ClusterError && error.type === 'index_not_found_exception') return NO_DOCUMENTS;
+      throw error;
+    }
+  }
+
+  async #readMapping(): Promise<void> {
+    const text = await fetchDefinitions(this.target.cluster, this.target.index);
+    this.#mappingTime = Date.now();
+    if (text === this.#definitions) return;
+    const definitions = Object.entries(parseReply<IndexDefinitions>(text)).sort(([a], [b]) => (a < b ? -1 : 1));
+    const indices = definitions.map(([name, definition]) => readMapping(name, definition));
+    const aliases = [
+      ...new Set(definitions.map(([, { aliases }]) => JSON.stringify(aliases?.[this.target.index]))),
+    ].join();
+    const uuids = new Set(indices.map(({ uuid }) => uuid));
+    // Another filter shows other documents, and so does an index that was made anew.
+    if (aliases !== this.#aliases || !this.table.indices.some(({ uuid }) => uuids.has(uuid))) {
+      this.#facts = new Facts();
+      this.#foundArrays = new Set();
+      this.#metArrays.clear();
+      this.#sample = { documents: 0, hitBytes: 1 };
+    }
+    this.#definitions = text;
+    this.#aliases = aliases;
+    this.#rebuild(indices);
+  }
+
+  async #sampleHits(documents: number): Promise<void> {
+    const size = Math.min(SAMPLE_SIZE, documents, maxResultWindow(this.table));
+    const { bytes, hitsStart } = await fetchPage(this.target, searchRequest(this.target, { query: matchAll, size }));
+    this.#sample = { documents, hitBytes: (bytes.length - hitsStart) / size };
+  }
+
+  #rebuild(indices: readonly IndexMapping[]): void {
+    this.table = buildTable(this.table.name, this.target.index, indices, this.arrays);
+  }
+}
+
+function isKeptOutOfSource({ fields }: Column): boolean {
+  return [...fields.values()].some(({ origin }) => origin.kind === 'docValue');
+}

@@ -1,0 +1,148 @@
+import type { FieldSpec, Origin } from '../rows/contract.js';
+import { fieldType } from '../rows/field-types.js';
+import { indexedCopy, type IndexedCopy } from './indexed-copy.js';
+import { flag, type IndexDefinition, type Property, type RootMapping } from './index-definition.js';
+
+export interface MappedField {
+  readonly spec: FieldSpec;
+  readonly origin: Origin;
+  readonly copy?: IndexedCopy;
+  /** Its text is searchable as the standard analyzer's words. */
+  readonly hasStandardWords: boolean;
+  /** Documents were accepted without being mapped, so some may hold the field from before it was indexed. */
+  readonly mayPredateMapping: boolean;
+  readonly isDeclaredArray: boolean;
+  readonly description?: string;
+}
+
+export interface IndexMapping {
+  readonly name: string;
+  readonly uuid: string;
+  readonly shards: number;
+  readonly maxResultWindow: number;
+  readonly maxTermsCount: number;
+  readonly description?: string;
+  /** By dotted path. */
+  readonly fields: ReadonlyMap<string, MappedField>;
+}
+
+interface Leaf {
+  readonly path: string;
+  readonly property: Property;
+  readonly isDynamic: boolean;
+}
+
+function* leaves(parent: Property, prefix: string, inheritsDynamic: boolean): Generator<Leaf> {
+  const isDynamic = parent.dynamic === undefined ? inheritsDynamic : /^(true|strict)/.test(String(parent.dynamic));
+  for (const [name, property] of Object.entries(parent.properties ?? {})) {
+    const isObject = ['object', 'passthrough'].includes(property.type ?? 'object') && flag(property.enabled, true);
+    if (isObject) yield* leaves(property, `${prefix}${name}.`, isDynamic);
+    else yield { path: prefix + name, property, isDynamic };
+  }
+}
+
+/** Every `copy_to` target, those named inside nested documents included. */
+function copyTargets({ copy_to = [], properties = {} }: Property): string[] {
+  return [copy_to, ...Object.values(properties).map(copyTargets)].flat();
+}
+
+function matchesPath(patterns: readonly string[], path: string): boolean {
+  return patterns.some((pattern) => {
+    const source = pattern.replace(/[^\w*]/g, '\\$&').replaceAll('*', '.*');
+    return new RegExp(`^${source}($|\\.)`, 's').test(path);
+  });
+}
+
+function isInSource({ _source = {} }: RootMapping, path: string): boolean {
+  const { enabled, includes = [], excludes = [] } = _source;
+  const isIncluded =
+    includes.length === 0 || matchesPath(includes, path) || includes.some((p) => p.startsWith(`${path}.`));
+  return flag(enabled, true) && isIncluded && !matchesPath(excludes, path);
+}
+
+const TYPES_WITH_DOC_VALUES = new Set(['keyword', 'version']);
+
+function originOf(root: RootMapping, field: FieldSpec, property: Property): Origin | undefined {
+  if (field.type === 'constant_keyword' && property.value !== undefined) {
+    return { kind: 'constant', value: String(property.value) };
+  }
+  if (isInSource(root, field.path)) return { kind: 'source', field };
+  const { family } = fieldType(field.type);
+  const byDefault =
+    family === 'string' ? TYPES_WITH_DOC_VALUES.has(field.type) : family !== 'json' && family !== 'binary';
+  const canHaveDocValues = byDefault || family === 'binary' || field.type === 'geo_point' || field.type === 'wildcard';
+  if (canHaveDocValues && flag(property.doc_values, byDefault || field.type === 'geo_point')) {
+    return { kind: 'docValue', field, name: field.path };
+  }
+  return flag(property.store, false) ? { kind: 'stored', field, name: field.path } : undefined;
+}
+
+/** Trino and Presto declare arrays in `_meta`, by a tree of names or by the dotted path. */
+function isDeclaredArray(declarations: unknown, path: string): boolean {
+  if (typeof declarations !== 'object' || declarations === null) return false;
+  return Object.entries(declarations as Record<string, { isArray?: unknown } | null>).some(([name, inner]) => {
+    if (path !== name && !path.startsWith(`${name}.`)) return false;
+    return inner?.isArray === true || isDeclaredArray(inner, path.slice(name.length + 1));
+  });
+}
+
+/** Version 6 puts the mapping under the name of its type. */
+function rootOf(mappings: IndexDefinition['mappings'] = {}): RootMapping {
+  if ('properties' in mappings) return mappings;
+  const typed = Object.entries(mappings as Record<string, RootMapping | null>).find(
+    ([name, inner]) => name !== '_default_' && name !== '_meta' && inner?.properties,
+  );
+  return typed?.[1] ?? mappings;
+}
+
+export function readMapping(name: string, { mappings, settings = {} }: IndexDefinition): IndexMapping {
+  const root = rootOf(mappings);
+  const all = [...leaves(root, '', true)];
+  const targets = new Set(copyTargets(root));
+  const redefinesStandard = Object.keys(settings).some((key) =>
+    /^index\.analysis\.analyzer\.(default|standard)\./.test(key),
+  );
+  const fields = new Map<string, MappedField>();
+  for (const { path, property, isDynamic } of all) {
+    if (property.type === 'alias') continue;
+    const spec: FieldSpec = {
+      path,
+      type: property.type ?? 'object',
+      format: property.format,
+      locale: property.locale,
+      coerce: flag(property.coerce ?? settings['index.mapping.coerce'], true),
+      ignoreMalformed: flag(property.ignore_malformed ?? settings['index.mapping.ignore_malformed'], false),
+    };
+    const origin = originOf(root, spec, property);
+    if (!origin) continue;
+    // Searches on such a name see computed values, not the document's.
+    const isComputed = property.script !== undefined || Object.hasOwn({ ...root.runtime, ...root.derived }, path);
+    fields.set(path, {
+      spec,
+      origin,
+      copy: isComputed ? undefined : indexedCopy(path, property, targets.has(path), settings),
+      hasStandardWords:
+        spec.type === 'text' &&
+        flag(property.index, true) &&
+        (property.analyzer ?? 'standard') === 'standard' &&
+        !redefinesStandard &&
+        !isComputed,
+      mayPredateMapping: !isDynamic,
+      isDeclaredArray: isDeclaredArray(root._meta?.trino ?? root._meta?.presto, path),
+      description: property.meta?.description,
+    });
+  }
+  for (const { path, property } of all) {
+    const target = property.type === 'alias' && fields.get(property.path ?? '');
+    if (target) fields.set(path, target);
+  }
+  return {
+    name,
+    uuid: settings['index.uuid'] ?? name,
+    shards: Number(settings['index.number_of_shards'] ?? 1),
+    maxResultWindow: Number(settings['index.max_result_window'] ?? 10_000),
+    maxTermsCount: Number(settings['index.max_terms_count'] ?? 65_536),
+    description: typeof root._meta?.description === 'string' ? root._meta.description : undefined,
+    fields,
+  };
+}

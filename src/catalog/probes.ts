@@ -1,0 +1,120 @@
+import { allOf, exists, not } from '../elastic/dsl.js';
+import { count, summarize } from '../elastic/search.js';
+import type { Check, Scope } from './facts.js';
+import type { IndexedCopy } from './indexed-copy.js';
+import type { Column } from './table.js';
+
+interface Result {
+  readonly doc_count?: number;
+  readonly value?: number | null;
+}
+
+/** Runs named aggregations for each column, all in one request, and so on the same documents. */
+async function probe<Name extends string>(
+  { target, query }: Scope,
+  columns: readonly Column[],
+  aggregationsFor: (column: Column) => Partial<Record<Name, object>>,
+  limitPerShard?: number,
+): Promise<Partial<Record<Name, number>>[]> {
+  const wanted = columns.map((column) => Object.entries(aggregationsFor(column)));
+  const aggs = Object.fromEntries(wanted.flatMap((entries, i) => entries.map(([name, body]) => [`${name}${i}`, body])));
+  if (Object.keys(aggs).length === 0) return columns.map(() => ({}));
+  const { aggregations = {} } = await summarize<Record<string, Result>>(target, query, {
+    aggs,
+    terminate_after: limitPerShard,
+  });
+  return wanted.map((entries, i) => {
+    const numbers = entries.map(([name]) => {
+      const result = aggregations[`${name}${i}`];
+      return [name, result?.doc_count ?? result?.value ?? undefined];
+    });
+    return Object.fromEntries(numbers) as Partial<Record<Name, number>>;
+  });
+}
+
+const copyOf = (column: Column): IndexedCopy => column.copy!;
+const either = (a: boolean, b: boolean): boolean => a || b;
+
+/** How many values a shard reads, over all columns, when types are wanted and no proof. */
+const GLIMPSE_VALUES = 50_000_000;
+
+function severalValuesCheck(name: string, budget?: number): Check<boolean> {
+  return {
+    name,
+    merge: either,
+    async examine(scope, columns) {
+      const counts = await probe(
+        scope,
+        columns,
+        ({ copy }) =>
+          copy?.hasDocValues && !copy.hasExtraValues
+            ? { values: { value_count: { field: copy.name } }, holders: { filter: exists(copy.name) } }
+            : {},
+        budget && Math.ceil(budget / columns.length),
+      );
+      return counts.map(({ values = 0, holders = 0 }) => values > holders);
+    },
+  };
+}
+
+/** Whether doc values show a document with several values. */
+export const severalValues = severalValuesCheck('several');
+
+/** The same with bounded effort, for columns that are only read: a scan notices any array that this misses. */
+export const severalValuesGlimpse = severalValuesCheck('glimpse', GLIMPSE_VALUES);
+
+export function isGlimpseWhole(documents: number, columns: number): boolean {
+  return documents * columns <= GLIMPSE_VALUES;
+}
+
+/** The least and greatest indexed value, as doubles; Infinity and -Infinity if there is none. */
+export interface Bounds {
+  readonly min: number;
+  readonly max: number;
+}
+
+export const bounds: Check<Bounds> = {
+  name: 'bounds',
+  merge: (a, b) => ({ min: Math.min(a.min, b.min), max: Math.max(a.max, b.max) }),
+  async examine(scope, columns) {
+    const found = await probe(scope, columns, (column) => {
+      const field = copyOf(column).name;
+      return { min: { min: { field } }, max: { max: { field } } };
+    });
+    return found.map(({ min = Infinity, max = -Infinity }) => ({ min, max }));
+  },
+};
+
+function someDocument(name: string, condition: (field: string) => Scope['query']): Check<boolean> {
+  return {
+    name,
+    merge: either,
+    examine: ({ target, query }, columns) =>
+      Promise.all(
+        columns.map(async (column) => (await count(target, allOf([query, condition(copyOf(column).name)]))) > 0),
+      ),
+  };
+}
+
+/** Whether some document has no indexed value. */
+export const hasGaps = someDocument('gaps', (field) => not(exists(field)));
+
+/** The index orders -0 before 0, and SQL does not. */
+export const hasNegativeZero = someDocument('negative zero', (field) => ({
+  range: { [field]: { gte: '-0.0', lt: '0.0' } },
+}));
+
+/** A NUL reads as U+FFFD, so such a value sorts elsewhere than its term does. */
+export const hasNul = someDocument('nul', (field) => ({ wildcard: { [field]: '*\0*' } }));
+
+/** An estimate of the number of distinct values, good only for choosing between plans. */
+export const distinctValues: Check<number> = {
+  name: 'distinct',
+  merge: Math.max,
+  async examine(scope, columns) {
+    const found = await probe(scope, columns, (column) => ({
+      distinct: { cardinality: { field: copyOf(column).name } },
+    }));
+    return found.map(({ distinct = 0 }) => distinct);
+  },
+};

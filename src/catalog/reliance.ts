@@ -1,0 +1,109 @@
+import type { Epoch } from './epoch.js';
+import type { Check } from './facts.js';
+import type { LiveTable } from './live-table.js';
+import type { Column, Table } from './table.js';
+
+/** What a plan took for true is no longer so, and the statement must be planned again. */
+export class StalePlanError extends Error {
+  constructor(table: Table, cause: string) {
+    super(`table "${table.name}" changed while it was being read: ${cause}`);
+  }
+}
+
+interface Premise {
+  readonly column: Column;
+  readonly name: string;
+  stillHolds(): Promise<boolean>;
+}
+
+/**
+ * One statement's use of one table. It plans on what was last known, and notes each fact that it leans on. Once the
+ * cluster has answered, `confirm` shows that those facts held for the documents that the answer came from.
+ */
+export class Reliance {
+  readonly table: Table;
+  readonly #epoch: Epoch;
+  readonly #columns = new Set<Column>();
+  readonly #proven = new Set<Column>();
+  readonly #premises: Premise[] = [];
+
+  /** `wantsAllColumns`: the statement has a star, so a new field would change its answer. */
+  constructor(
+    readonly live: LiveTable,
+    private readonly wantsAllColumns: boolean,
+  ) {
+    this.table = live.table;
+    this.#epoch = live.epoch;
+  }
+
+  /** About how many rows the table has. */
+  get documents(): number {
+    return this.#epoch.documents;
+  }
+
+  /** The statement reads these columns. */
+  async use(columns: readonly Column[]): Promise<void> {
+    for (const column of columns) this.#columns.add(column);
+    await this.#checkTypes(columns, false);
+  }
+
+  /** The cluster will filter, sort or group by this column, so no scan would notice an array in it. */
+  async proveType(column: Column): Promise<void> {
+    if (this.#proven.has(column)) return;
+    this.#proven.add(column);
+    await this.#checkTypes([column], true);
+  }
+
+  /** A fact for weighing plans, which may be out of date without harm. */
+  async estimate<Fact>(check: Check<Fact>, column: Column): Promise<Fact> {
+    const [fact] = await this.live.learn(check, [column]);
+    return fact as Fact;
+  }
+
+  /** Whether a fact passes a test. If so, it must pass again at `confirm`. */
+  async holds<Fact>(check: Check<Fact>, column: Column, test: (fact: Fact) => boolean): Promise<boolean> {
+    const stillHolds = async (): Promise<boolean> => test(await this.estimate(check, column));
+    if (!(await stillHolds())) return false;
+    this.#premises.push({ column, name: check.name, stillHolds });
+    return true;
+  }
+
+  /** Starts a slow check for the sake of later statements, and says whether it has ended. */
+  isReady(check: Check<unknown>, column: Column): boolean {
+    if (this.live.isSettled(check, column)) return true;
+    // The next statement to want the fact tries again.
+    this.live.learn(check, [column]).catch(() => {});
+    return false;
+  }
+
+  /** Throws a StalePlanError unless everything relied on is still true. */
+  async confirm(): Promise<void> {
+    const { live, table } = this;
+    await live.refresh(this.wantsAllColumns);
+    if (live.epoch === this.#epoch && live.table === table) return;
+    if (!live.exists) throw new StalePlanError(table, 'it is gone');
+    const known = new Set(table.indices.map(({ uuid }) => uuid));
+    if (live.table.indices.some(({ uuid }) => !known.has(uuid))) throw new StalePlanError(table, 'it has a new index');
+    await Promise.all([this.#checkTypes([...this.#columns], false), this.#checkTypes([...this.#proven], true)]);
+    if (this.wantsAllColumns && live.table.version !== table.version)
+      throw new StalePlanError(table, 'its columns changed');
+    const results = await Promise.all(this.#premises.map((premise) => premise.stillHolds()));
+    const broken = this.#premises.find((_, i) => !results[i]);
+    if (broken) throw new StalePlanError(table, `new values of field "${broken.column.path}" need another plan`);
+  }
+
+  async #checkTypes(columns: readonly Column[], needsProof: boolean): Promise<void> {
+    await this.live.settleTypes(new Set(columns.map(({ path }) => path)), needsProof);
+    if (this.live.table === this.table) return;
+    for (const column of columns) {
+      const now = this.live.table.columnsByName.get(column.name);
+      if (
+        now?.signature !== column.signature ||
+        now.fields.size !== column.fields.size ||
+        now.isArray !== column.isArray
+      ) {
+        throw new StalePlanError(this.table, `field "${column.path}" has another type or mapping`);
+      }
+    }
+  }
+}

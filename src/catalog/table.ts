@@ -1,0 +1,116 @@
+import { fieldType } from '../rows/field-types.js';
+import type { ColumnType, SqlType } from '../sql/types.js';
+import type { IndexedCopy } from './indexed-copy.js';
+import type { IndexMapping, MappedField } from './mapping.js';
+import { compareBytes, digest, sqlNames } from './names.js';
+
+export const MAX_COLUMNS = 1600;
+
+export interface Column extends ColumnType {
+  readonly name: string;
+  readonly path: string;
+  readonly comment?: string;
+  /** By index, for those that map it. */
+  readonly fields: ReadonlyMap<string, MappedField>;
+  /** Present when all indices that map it index it alike. */
+  readonly copy?: IndexedCopy;
+  /** The distinct ways in which indices map it; what is known of the column holds while this stays the same. */
+  readonly signature: string;
+}
+
+/** An index, alias, data stream or pattern, as its mappings were at one moment. */
+export interface Table {
+  readonly schema: string;
+  readonly name: string;
+  /** What the cluster calls it. */
+  readonly index: string;
+  readonly version: string;
+  readonly comment?: string;
+  readonly indices: readonly IndexMapping[];
+  readonly columns: readonly Column[];
+  readonly columnsByName: ReadonlyMap<string, Column>;
+  /** How many fields lie beyond MAX_COLUMNS. */
+  readonly omittedFields: number;
+}
+
+const WIDENING: readonly SqlType[] = ['int2', 'int4', 'int8', 'numeric', 'float8'];
+
+function commonType(a: SqlType, b: SqlType): SqlType {
+  if (a === b) return a;
+  if (!WIDENING.includes(a) || !WIDENING.includes(b)) return 'varchar';
+  return WIDENING.indexOf(a) > WIDENING.indexOf(b) ? a : b;
+}
+
+function commentOn(name: string, fullName: string, description: string | undefined): string | undefined {
+  return (
+    [name === fullName ? '' : fullName, description].filter(Boolean).join(': ').replaceAll('\0', '\ufffd') || undefined
+  );
+}
+
+function mergeColumn(
+  name: string,
+  path: string,
+  fields: ReadonlyMap<string, MappedField>,
+  holdsSeveral: boolean,
+): Column {
+  const all = [...fields.values()];
+  const type = all.map(({ spec }) => fieldType(spec.type).sqlType).reduce(commonType);
+  const copies = all.map(({ copy }) => copy);
+  let signature: string | undefined;
+  return {
+    name,
+    path,
+    type,
+    isArray: type !== 'jsonb' && (holdsSeveral || all.some((field) => field.isDeclaredArray)),
+    comment: commentOn(name, path, all.find((field) => field.description)?.description),
+    fields,
+    copy: all.length === 1 || new Set(copies.map((copy) => JSON.stringify(copy))).size === 1 ? copies[0] : undefined,
+    // A listing of the whole catalog never needs it.
+    get signature() {
+      return (signature ??= [...new Set(all.map((field) => JSON.stringify(field)))].sort().join());
+    },
+  };
+}
+
+/** `arrays` has the paths that are known to hold several values in some document. */
+export function buildTable(
+  name: string,
+  index: string,
+  indices: readonly IndexMapping[],
+  arrays: ReadonlySet<string>,
+): Table {
+  const fieldsByPath = new Map<string, Map<string, MappedField>>();
+  for (const mapping of indices) {
+    for (const [path, field] of mapping.fields) {
+      fieldsByPath.set(path, (fieldsByPath.get(path) ?? new Map<string, MappedField>()).set(mapping.name, field));
+    }
+  }
+  const paths = [...fieldsByPath.keys()].sort(compareBytes).slice(0, MAX_COLUMNS);
+  const columns = [...sqlNames(paths)].map(([path, columnName]) =>
+    mergeColumn(columnName, path, fieldsByPath.get(path)!, arrays.has(path)),
+  );
+  const comment = commentOn(name, index, indices.at(-1)?.description);
+  const shape = columns.map((column) => [column.name, column.type, column.isArray, column.comment]);
+  return {
+    schema: 'public',
+    name,
+    index,
+    version: digest(JSON.stringify([comment, shape])),
+    comment,
+    indices,
+    columns,
+    columnsByName: new Map(columns.map((column) => [column.name, column])),
+    omittedFields: fieldsByPath.size - columns.length,
+  };
+}
+
+const MAX_SLICES = 4;
+
+/** More slices than shards would make each shard hash the ids of its documents. */
+export function maxSlices({ indices }: Table): number {
+  return Math.min(MAX_SLICES, ...indices.map(({ shards }) => shards));
+}
+
+export function maxResultWindow({ indices }: Table): number {
+  return Math.min(...indices.map((index) => index.maxResultWindow));
+}
