@@ -1,0 +1,95 @@
+import { randomUUID } from 'node:crypto';
+import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { SqlError, SqlState } from '../sql/error.js';
+import type { RowBatch } from '../sql/result.js';
+
+const MEMORY_BYTES = 1 << 20;
+/** The overflow is cut into files so that the space of what has been read is freed while more is written. */
+const FILE_BYTES = 64 << 20;
+
+interface SpoolFile {
+  readonly descriptor: number;
+  readonly batches: { readonly length: number; readonly count: number }[];
+  written: number;
+  read: number;
+}
+
+/**
+ * A queue of batches, in memory at first and then in unlinked files. Its I/O is synchronous: a batch takes
+ * microseconds to reach the page cache, and so none can pile up behind a slow disk.
+ */
+export class Spool {
+  readonly #inMemory: RowBatch[] = [];
+  readonly #files: SpoolFile[] = [];
+  #bytes = 0;
+
+  constructor(
+    private readonly directory: string,
+    private readonly limit: number,
+  ) {}
+
+  get isEmpty(): boolean {
+    return this.#bytes === 0;
+  }
+
+  push(batch: RowBatch): void {
+    if (this.#bytes > 0 && this.#bytes + batch.bytes.length > this.limit) {
+      throw new SqlError(
+        SqlState.configurationLimitExceeded,
+        `unread results exceed the limit of ${this.limit} bytes`,
+        {
+          hint: 'Read the rows faster, or ask for fewer.',
+        },
+      );
+    }
+    if (this.#files.length === 0 && this.#bytes < MEMORY_BYTES) this.#inMemory.push(batch);
+    else this.#write(batch);
+    this.#bytes += batch.bytes.length;
+  }
+
+  shift(): RowBatch | undefined {
+    const batch = this.#inMemory.shift() ?? this.#read();
+    this.#bytes -= batch?.bytes.length ?? 0;
+    return batch;
+  }
+
+  clear(): void {
+    this.#inMemory.length = 0;
+    for (const { descriptor } of this.#files.splice(0)) closeSync(descriptor);
+    this.#bytes = 0;
+  }
+
+  #write({ bytes, count }: RowBatch): void {
+    try {
+      let file = this.#files.at(-1);
+      if (!file || file.written >= FILE_BYTES) {
+        const path = join(this.directory, randomUUID());
+        file = { descriptor: openSync(path, 'wx+', 0o600), batches: [], written: 0, read: 0 };
+        this.#files.push(file);
+        unlinkSync(path);
+      }
+      writeFileSync(file.descriptor, bytes);
+      file.written += bytes.length;
+      file.batches.push({ length: bytes.length, count });
+    } catch (error) {
+      throw new SqlError(SqlState.systemError, `could not spool unread results: ${(error as Error).message}`);
+    }
+  }
+
+  #read(): RowBatch | undefined {
+    const file = this.#files[0];
+    const batch = file?.batches.shift();
+    if (!file || !batch) return undefined;
+    const bytes = Buffer.allocUnsafeSlow(batch.length);
+    if (readSync(file.descriptor, bytes, 0, batch.length, file.read) !== batch.length) {
+      throw new SqlError(SqlState.systemError, 'could not read spooled results');
+    }
+    file.read += batch.length;
+    if (file.batches.length === 0) {
+      this.#files.shift();
+      closeSync(file.descriptor);
+    }
+    return { bytes, count: batch.count };
+  }
+}
