@@ -1,0 +1,97 @@
+import { randomBytes, timingSafeEqual } from 'node:crypto';
+import type { Socket } from 'node:net';
+import { SqlError, SqlState } from '../sql/error.js';
+import { Connection } from '../wire/connection.js';
+import type { CancelKey } from '../wire/frontend.js';
+import { receiveGreeting, type Login } from '../wire/handshake.js';
+import { Conversation } from './conversation.js';
+import { toSqlError } from './failures.js';
+import { Session, type Services } from './session.js';
+import type { Values } from './settings.js';
+
+const MAX_PROCESS_ID = 0x7fffffff;
+/** The size that protocol 3.0 fixes. */
+const SECRET_BYTES = 4;
+
+/** Every client of one server, from its first byte to its last. */
+export class Clients {
+  private readonly connections = new Set<Connection>();
+  private readonly sessions = new Map<number, { readonly session: Session; readonly secret: Buffer }>();
+  private lastProcessId = 0;
+
+  /** `defaults` have been checked. */
+  constructor(
+    private readonly services: Services,
+    private readonly defaults: Values,
+  ) {}
+
+  /** Never rejects. */
+  async serve(socket: Socket): Promise<void> {
+    const { limits, log } = this.services;
+    const connection = new Connection(socket, limits.messageBytes);
+    const loginTimer = setTimeout(
+      () => connection.end(new SqlError(SqlState.queryCanceled, 'canceling authentication due to timeout')),
+      limits.loginTimeoutMs,
+    );
+    this.connections.add(connection);
+    try {
+      // A full server must still take cancel requests.
+      if (this.connections.size > 2 * limits.connections) throw tooManyClients();
+      const greeting = await receiveGreeting(connection);
+      if (greeting?.kind === 'cancel') this.cancel(greeting);
+      else if (greeting) await this.runSession(connection, greeting, () => clearTimeout(loginTimer));
+      connection.end();
+    } catch (error) {
+      connection.end(toSqlError(error, log));
+    } finally {
+      clearTimeout(loginTimer);
+      this.connections.delete(connection);
+    }
+  }
+
+  shutDown(): void {
+    const reason = new SqlError(SqlState.adminShutdown, 'terminating connection due to administrator command');
+    for (const connection of this.connections) connection.end(reason);
+  }
+
+  private cancel({ processId, secret }: CancelKey): void {
+    const target = this.sessions.get(processId);
+    if (target && secret.length === SECRET_BYTES && timingSafeEqual(secret, target.secret)) {
+      target.session.interrupter.cancel('user request');
+    }
+  }
+
+  private nextProcessId(): number {
+    do this.lastProcessId = (this.lastProcessId % MAX_PROCESS_ID) + 1;
+    while (this.sessions.has(this.lastProcessId));
+    return this.lastProcessId;
+  }
+
+  private async runSession(connection: Connection, login: Login, onLoggedIn: () => void): Promise<void> {
+    if (this.sessions.size >= this.services.limits.connections) throw tooManyClients();
+    const processId = this.nextProcessId();
+    const secret = randomBytes(SECRET_BYTES);
+    const session = new Session(this.services, connection, login, processId);
+    this.sessions.set(processId, { session, secret });
+    connection.onEnd = (reason) => session.close(reason);
+    try {
+      connection.send({ kind: 'authenticationOk' });
+      session.interrupter.begin(0);
+      for (const [name, value] of this.defaults) session.settings.set(name, value, false);
+      for (const [name, value] of login.settings) await session.changeSetting({ name, value, isLocal: false });
+      session.settings.finishLogin();
+      onLoggedIn();
+      const conversation = new Conversation(session);
+      conversation.reportSettings();
+      connection.send({ kind: 'backendKey', processId, secret });
+      await conversation.run();
+    } finally {
+      this.sessions.delete(processId);
+      session.close();
+    }
+  }
+}
+
+function tooManyClients(): SqlError {
+  return new SqlError(SqlState.tooManyConnections, 'sorry, too many clients already');
+}

@@ -1,0 +1,82 @@
+import { lookup } from 'node:dns/promises';
+import { once } from 'node:events';
+import { BlockList, createServer } from 'node:net';
+import type { Engines } from '../engine/contract.js';
+import type { Queries } from '../query/contract.js';
+import type { StatementContext } from '../sql/result.js';
+import { Clients } from './clients.js';
+import { defaultLimits, type Limits } from './limits.js';
+import { SettingChecker } from './setting-checker.js';
+import type { Values } from './settings.js';
+import { cachingParser } from './statement-cache.js';
+
+export interface ListenOptions {
+  readonly host: string;
+  /** 0 picks a free one. */
+  readonly port: number;
+  readonly queries: Queries;
+  readonly engines: Engines;
+  /** What every session starts with, and what RESET goes back to. */
+  readonly settings?: ReadonlyMap<string, string>;
+  readonly log: (message: string) => void;
+  readonly limits?: Partial<Limits>;
+}
+
+export interface Listener {
+  readonly port: number;
+  /** Ends every session with 57P01, and stops its statements. */
+  close(): Promise<void>;
+}
+
+async function loopbackAddress(host: string): Promise<string> {
+  const loopback = new BlockList();
+  loopback.addSubnet('127.0.0.0', 8);
+  loopback.addAddress('::1', 'ipv6');
+  // To Node, an empty host means every address.
+  const { address, family } = await lookup(host || '0.0.0.0');
+  if (loopback.check(address, family === 6 ? 'ipv6' : 'ipv4')) return address;
+  throw new Error(
+    `cannot listen on "${host}": without authentication, only a loopback address such as 127.0.0.1 is allowed`,
+  );
+}
+
+async function checkDefaults(checker: SettingChecker, settings: Values): Promise<Values> {
+  const context: StatementContext = {
+    user: 'elastigres',
+    database: 'elastigres',
+    processId: 0,
+    settings: new Map(),
+    transactionStart: Date.now(),
+    signal: new AbortController().signal,
+    notify() {},
+  };
+  const checked = new Map<string, string>();
+  for (const [name, value] of settings) {
+    checked.set(name.toLowerCase(), await checker.checkValue(name.toLowerCase(), value, context));
+  }
+  return checked;
+}
+
+/** Serves PostgreSQL's protocol. Rejects if the address cannot be used or a setting is invalid. */
+export async function listen(options: ListenOptions): Promise<Listener> {
+  const { queries, engines, log } = options;
+  const host = await loopbackAddress(options.host);
+  const limits = { ...defaultLimits, ...options.limits };
+  const settingChecker = new SettingChecker(engines);
+  const clients = new Clients(
+    { queries, engines, log, limits, settingChecker, parse: cachingParser(limits.queryLength) },
+    await checkDefaults(settingChecker, options.settings ?? new Map()),
+  );
+  const server = createServer((socket) => void clients.serve(socket));
+  await once(server.listen({ host, port: options.port, backlog: limits.connections }), 'listening');
+  server.on('error', (error) => log(`could not accept a connection: ${error.message}`));
+  const address = server.address();
+  return {
+    port: typeof address === 'object' && address ? address.port : options.port,
+    close: () =>
+      new Promise((resolve) => {
+        server.close(() => resolve());
+        clients.shutDown();
+      }),
+  };
+}

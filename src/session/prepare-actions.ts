@@ -1,0 +1,122 @@
+import type { DeallocateStmt, ExecuteStmt, PrepareStmt } from 'libpg-query';
+import { SqlError, SqlState } from '../sql/error.js';
+import { parseStatement, type Statement } from '../sql/parser.js';
+import type { Parameter } from '../sql/result.js';
+import { decodeRows } from '../wire/data-rows.js';
+import { command, type CommandAction, type RowsAction } from './action.js';
+import { queryAction } from './query-actions.js';
+import { refusal } from './refusals.js';
+import { withPortal } from './results.js';
+import type { Session } from './session.js';
+import { shiftPosition, StatementText, throwUnplaced } from './statement-text.js';
+
+/** The SQL names of these types, `character` and `bit`, mean a length of one in a cast. */
+const UNBOUNDED_TYPES: Readonly<Record<number, string>> = {
+  1042: 'bpchar',
+  1014: 'bpchar[]',
+  1560: '"bit"',
+  1561: '"bit"[]',
+};
+
+async function resolveTypes(session: Session, names: readonly string[]): Promise<number[]> {
+  if (names.length === 0) return [];
+  const sql = `SELECT ${names.map((name) => `NULL::${name}`).join()}`;
+  const { fields = [] } = await session
+    .ask((context) => session.services.engines.describe({ context, tables: [] }, sql, []))
+    .catch(throwUnplaced);
+  return fields.map(({ typeOid }, i) => (/^\s*unknown\s*$/i.test(names[i] ?? '') ? 0 : typeOid));
+}
+
+export function prepareAction(session: Session, node: PrepareStmt, outer: Statement): CommandAction {
+  return command(async () => {
+    const text = new StatementText(outer);
+    const statement = text.statementAfter('AS');
+    if (!('SelectStmt' in statement.tree)) throw refusal(statement);
+    const action = queryAction(session, statement);
+    const types = await resolveTypes(session, node.argtypes ? text.enclosedList() : []);
+    const { parameterTypes } = await action.describe(types, false).catch((error: unknown) => {
+      throw shiftPosition(error, statement.offset);
+    });
+    session.addStatement(node.name ?? '', { statement, action, parameterTypes, size: outer.text.length });
+    return 'PREPARE';
+  });
+}
+
+async function evaluateArguments(
+  session: Session,
+  expressions: readonly string[],
+  types: readonly number[],
+): Promise<Parameter[]> {
+  if (types.length === 0) return [];
+  const casts = types.map((oid, i) => {
+    const type = UNBOUNDED_TYPES[oid] ?? session.services.engines.typeName(oid);
+    if (type === undefined)
+      throw new SqlError(SqlState.featureNotSupported, `EXECUTE cannot pass a value of type ${oid}`);
+    return `(${expressions[i]})::${type}`;
+  });
+  const action = queryAction(session, parseStatement(`SELECT ${casts.join()}`));
+  return withPortal(session, action, [], async (portal) => {
+    const { cursor } = await portal.open(['binary']);
+    const rows = [];
+    for await (const batch of cursor.forward(2)) rows.push(...decodeRows(batch));
+    const [row] = rows;
+    if (!row || rows.length > 1) {
+      throw new SqlError(SqlState.featureNotSupported, 'set-returning functions are not allowed in EXECUTE parameters');
+    }
+    return types.map((typeOid, i) => ({ typeOid, format: 'binary', value: row[i] ?? null }));
+  });
+}
+
+/** For EXECUTE and for EXPLAIN EXECUTE. The name is looked up each time, as it may be prepared anew. */
+export function executeAction(session: Session, { name = '', params = [] }: ExecuteStmt, outer: Statement): RowsAction {
+  const isExplained = 'ExplainStmt' in outer.tree;
+  const resolve = (): { action: RowsAction; types: readonly number[] } => {
+    const { statement, parameterTypes: types } = session.findStatement(name);
+    if (!statement || !('SelectStmt' in statement.tree)) {
+      throw new SqlError(SqlState.featureNotSupported, `EXECUTE supports only queries, and "${name}" is not one`);
+    }
+    if (types.length > 0 && params.length !== types.length) {
+      throw new SqlError(SqlState.syntaxError, `wrong number of parameters for prepared statement "${name}"`, {
+        detail: `Expected ${types.length} parameters but got ${params.length}.`,
+      });
+    }
+    const prefix = isExplained ? new StatementText(outer).textBefore('EXECUTE') : undefined;
+    return { types, action: queryAction(session, prefix ? parseStatement(`${prefix} ${statement.text}`) : statement) };
+  };
+  const argumentTexts = (): string[] => {
+    if (params.length === 0) return [];
+    const text = new StatementText(outer);
+    return (
+      isExplained ? new StatementText({ text: outer.text.slice(text.textBefore('EXECUTE').length) }) : text
+    ).enclosedList();
+  };
+  return {
+    kind: 'rows',
+    async describe(parameterTypes, isBinding) {
+      if (!session.statements.get(name)) return { parameterTypes };
+      const { action, types } = resolve();
+      return { parameterTypes, fields: (await action.describe(types, isBinding).catch(throwUnplaced)).fields };
+    },
+    async open(request, context) {
+      const { action, types } = resolve();
+      const parameters = await evaluateArguments(session, argumentTexts(), types).catch(throwUnplaced);
+      return action.open({ ...request, parameters }, context).catch(throwUnplaced);
+    },
+  };
+}
+
+export function deallocateAll(session: Session): void {
+  session.statements.deleteWhere((_, name) => name !== '');
+}
+
+export function deallocateAction(session: Session, { name }: DeallocateStmt): CommandAction {
+  return command(() => {
+    if (name === undefined) {
+      deallocateAll(session);
+      return 'DEALLOCATE ALL';
+    }
+    session.findStatement(name);
+    session.statements.delete(name);
+    return 'DEALLOCATE';
+  });
+}

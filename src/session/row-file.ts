@@ -1,0 +1,79 @@
+import { randomUUID } from 'node:crypto';
+import { open, unlink, type FileHandle } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { SqlError, SqlState } from '../sql/error.js';
+import type { RowBatch } from '../sql/result.js';
+
+/** Rows with their place in a result, counted from 0. */
+export interface PlacedBatch extends RowBatch {
+  readonly first: number;
+}
+
+/** The disk space that one session's files share. */
+export interface DiskBudget {
+  readonly limit: number;
+  used: number;
+}
+
+interface Extent {
+  readonly first: number;
+  readonly count: number;
+  readonly offset: number;
+  readonly length: number;
+}
+
+/** The file loses its name at once, so that nothing is left behind however the process ends. */
+async function openNameless(): Promise<FileHandle> {
+  const path = join(tmpdir(), `elastigres-cursor-${randomUUID()}`);
+  const file = await open(path, 'ax+', 0o600);
+  await unlink(path);
+  return file;
+}
+
+function diskFailure(error: unknown): never {
+  const cause = error instanceof Error ? error.message : String(error);
+  throw new SqlError(SqlState.systemError, `could not keep the rows of a scrollable cursor on disk: ${cause}`);
+}
+
+/** The rows that a scrollable cursor has passed. */
+export class RowFile {
+  private file: Promise<FileHandle> | undefined;
+  private readonly extents: Extent[] = [];
+  private size = 0;
+
+  constructor(private readonly budget: DiskBudget) {}
+
+  async append({ bytes, first, count }: PlacedBatch): Promise<void> {
+    if (this.budget.used + bytes.length > this.budget.limit) {
+      throw new SqlError(
+        SqlState.configurationLimitExceeded,
+        `the scrollable cursors of a session cannot keep more than ${this.budget.limit} bytes`,
+        { hint: 'Declare the cursor with NO SCROLL, or select fewer rows.' },
+      );
+    }
+    this.extents.push({ first, count, offset: this.size, length: bytes.length });
+    this.size += bytes.length;
+    this.budget.used += bytes.length;
+    await (this.file ??= openNameless()).then((file) => file.appendFile(bytes)).catch(diskFailure);
+  }
+
+  /** The batch that holds a row that was appended. */
+  async read(row: number): Promise<PlacedBatch> {
+    const extent = this.extents.findLast(({ first }) => first <= row);
+    if (!extent || !this.file) throw new Error(`row ${row} was never kept`);
+    const { first, count, offset, length } = extent;
+    const bytes = Buffer.allocUnsafe(length);
+    const { bytesRead } = await this.file.then((file) => file.read(bytes, 0, length, offset)).catch(diskFailure);
+    if (bytesRead !== length) diskFailure('the file is too short');
+    return { bytes, first, count };
+  }
+
+  close(): void {
+    this.budget.used -= this.size;
+    this.size = 0;
+    // A file that failed to open has been reported, and one that fails to close holds nothing of value.
+    this.file?.then((file) => file.close()).catch(() => {});
+    this.file = undefined;
+  }
+}

@@ -1,0 +1,171 @@
+import type { Engines } from '../engine/contract.js';
+import type { Queries } from '../query/contract.js';
+import { SqlError, SqlState, type Notice } from '../sql/error.js';
+import type { PlacedStatement } from '../sql/parser.js';
+import type { Field, SettingChange, StatementContext } from '../sql/result.js';
+import type { Connection } from '../wire/connection.js';
+import { findEncoding, utf8 } from '../wire/encoding.js';
+import type { Login } from '../wire/handshake.js';
+import type { Action } from './action.js';
+import { Interrupter } from './interrupter.js';
+import type { Limits } from './limits.js';
+import { Namespace } from './namespace.js';
+import type { Portal } from './portal.js';
+import type { DiskBudget } from './row-file.js';
+import type { SettingChecker } from './setting-checker.js';
+import { Settings } from './settings.js';
+import { Transaction } from './transaction.js';
+
+/** What all sessions share. */
+export interface Services {
+  readonly queries: Queries;
+  readonly engines: Engines;
+  readonly settingChecker: SettingChecker;
+  readonly parse: (script: string) => readonly PlacedStatement[];
+  readonly limits: Limits;
+  readonly log: (message: string) => void;
+}
+
+/** Made by Parse or by PREPARE. */
+export interface PreparedStatement {
+  /** Absent, like the action, for an empty query. */
+  readonly statement: PlacedStatement | undefined;
+  readonly action: Action | undefined;
+  readonly parameterTypes: readonly number[];
+  readonly size: number;
+  /** What Describe said of the statement. */
+  promisedFields?: readonly Field[];
+  /** What Describe last said of one of its portals. pgjdbc asks once, and reads later results by that answer. */
+  portalFields?: readonly Field[];
+}
+
+/** The state of one client's session. */
+export class Session {
+  readonly interrupter = new Interrupter();
+  readonly settings: Settings;
+  readonly transaction: Transaction;
+  readonly statements: Namespace<PreparedStatement>;
+  readonly portals: Namespace<Portal>;
+  readonly diskBudget: DiskBudget;
+  readonly user: string;
+  private readonly database: string;
+  private timeoutMs = 0;
+
+  constructor(
+    readonly services: Services,
+    readonly connection: Connection,
+    { user, database }: Login,
+    private readonly processId: number,
+  ) {
+    const { limits, engines } = services;
+    this.user = user;
+    this.database = database;
+    this.settings = new Settings(engines.defaultSettings(), user, limits.settings, () => {
+      connection.encoding = findEncoding(this.settings.get('client_encoding') ?? '') ?? utf8;
+      this.timeoutMs = this.settings.milliseconds('statement_timeout');
+    });
+    this.statements = new Namespace('prepared statements', limits.preparedStatements, limits.retainedBytes);
+    this.portals = new Namespace('portals and cursors', limits.portals, limits.retainedBytes, (portal) =>
+      portal.close(),
+    );
+    this.transaction = new Transaction(this.settings, this.portals, limits.savepoints);
+    this.diskBudget = { limit: limits.scrollBytes, used: 0 };
+  }
+
+  /** Starts the transaction and the clock, unless they are running. */
+  beginStatement(): void {
+    if (!this.connection.isOpen) throw connectionLost();
+    this.transaction.ensureStarted();
+    this.interrupter.begin(this.timeoutMs);
+  }
+
+  /** In a failed transaction, refuses all but what ends it. */
+  admit(action: Action | undefined): void {
+    if (this.transaction.state !== 'failed' || (action?.kind === 'command' && action.isRecovery)) return;
+    throw new SqlError(
+      SqlState.inFailedSqlTransaction,
+      'current transaction is aborted, commands ignored until end of transaction block',
+    );
+  }
+
+  contextWith(controller: AbortController): StatementContext {
+    return {
+      user: this.user,
+      database: this.database,
+      processId: this.processId,
+      settings: this.settings.forStatements,
+      transactionStart: this.transaction.startTime,
+      signal: controller.signal,
+      notify: this.notify,
+    };
+  }
+
+  /** Runs work that ends with the running statement, or when that is cancelled. */
+  ask<T>(work: (context: StatementContext) => Promise<T>): Promise<T> {
+    const controller = new AbortController();
+    this.interrupter.watch(controller);
+    return this.interrupter.wait(work(this.contextWith(controller)));
+  }
+
+  async changeSetting({ name, value, isLocal }: SettingChange): Promise<void> {
+    const key = name.toLowerCase();
+    const checked = await this.ask((context) => this.services.settingChecker.checkValue(key, value, context));
+    this.settings.set(key, checked, isLocal);
+  }
+
+  findStatement(name: string): PreparedStatement {
+    const prepared = this.statements.get(name);
+    if (prepared) return prepared;
+    const subject = name === '' ? 'unnamed prepared statement' : `prepared statement "${name}"`;
+    throw new SqlError(SqlState.invalidSqlStatementName, `${subject} does not exist`);
+  }
+
+  addStatement(name: string, prepared: PreparedStatement): void {
+    if (name !== '' && this.statements.get(name)) {
+      throw new SqlError(SqlState.duplicatePreparedStatement, `prepared statement "${name}" already exists`);
+    }
+    this.statements.set(name, prepared);
+  }
+
+  findPortal(name: string, noun: 'portal' | 'cursor'): Portal {
+    const portal = this.portals.get(name);
+    if (!portal) throw new SqlError(SqlState.invalidCursorName, `${noun} "${name}" does not exist`);
+    return portal;
+  }
+
+  addPortal(portal: Portal): void {
+    const { name } = portal.definition;
+    if (name !== '' && this.portals.get(name)) {
+      throw new SqlError(SqlState.duplicateCursor, `cursor "${name}" already exists`);
+    }
+    this.portals.set(name, portal);
+  }
+
+  /** Sends messages of a result, and waits if the client is behind. */
+  async deliver(bytes: Buffer): Promise<void> {
+    this.connection.sendBytes(bytes);
+    if (this.connection.isCongested) await this.interrupter.wait(this.connection.drained());
+  }
+
+  warn(code: string, message: string): void {
+    if (this.settings.get('client_min_messages') === 'error') return;
+    this.connection.send({ kind: 'notice', report: { severity: 'WARNING', code, message } });
+  }
+
+  /** Stops all work, once the connection has ended. */
+  close(reason: SqlError = connectionLost()): void {
+    this.interrupter.interrupt(reason);
+    this.portals.deleteWhere(() => true);
+  }
+
+  private readonly notify = (report: Notice): void => {
+    // A client that is not reading must not make notices pile up without bound.
+    if (this.connection.isSwamped) return;
+    this.connection.send({ kind: 'notice', report });
+    this.connection.flush();
+  };
+}
+
+function connectionLost(): SqlError {
+  return new SqlError(SqlState.connectionFailure, 'connection to client lost');
+}
