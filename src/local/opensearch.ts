@@ -1,0 +1,152 @@
+import { spawnSync } from 'node:child_process';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { unprivilegedAccount } from './account.js';
+import { install, installerAdvice, isInstallable, type CondaProgram } from './conda.js';
+import { loopback, probePort } from './port.js';
+import { startService, type Service, type ServiceOptions } from './service.js';
+import { Supervised } from './supervised.js';
+
+export interface OpenSearchOptions extends ServiceOptions {
+  readonly heapMb?: number;
+}
+
+const home = 'libexec/opensearch';
+const program: CondaProgram = {
+  name: 'OpenSearch',
+  // OpenSearch 2 needs the security manager, which later Javas have dropped.
+  packages: ['opensearch=2.19', 'openjdk=21'],
+  directories: [`${home}/plugins`],
+};
+const image = 'opensearchproject/opensearch:2.19.1';
+
+const commonSettings = {
+  'discovery.type': 'single-node',
+  // A nearly full disk would otherwise make every index read-only.
+  'cluster.routing.allocation.disk.threshold_enabled': false,
+  'cluster.max_shards_per_node': 5000,
+};
+
+// What bin/opensearch would pass, after starting four other JVMs to work it out. Left out: touching the
+// whole heap in advance, and the GC log, which goes into the installation.
+const jvmOptions = [
+  '-Xss1m',
+  '-XX:+UseG1GC',
+  '-XX:G1ReservePercent=25',
+  '-XX:InitiatingHeapOccupancyPercent=30',
+  '-Dfile.encoding=UTF-8',
+  '-Djava.awt.headless=true',
+  '-Djava.locale.providers=SPI,COMPAT',
+  '-Djava.security.manager=allow',
+  '-Djava.util.concurrent.ForkJoinPool.common.threadFactory=org.opensearch.secure_sm.SecuredForkJoinWorkerThreadFactory',
+  '-Djna.nosys=true',
+  '-Dio.netty.noUnsafe=true',
+  '-Dio.netty.noKeySetOptimization=true',
+  '-Dio.netty.recycler.maxCapacityPerThread=0',
+  '-Dio.netty.allocator.numDirectArenas=0',
+  '-Dlog4j.shutdownHookEnabled=false',
+  '-Dlog4j2.disable.jmx=true',
+  '-Dopensearch.distribution.type=tar',
+];
+
+const logToConsole = `
+appender.console.type = Console
+appender.console.name = console
+appender.console.layout.type = PatternLayout
+appender.console.layout.pattern = [%d{ISO8601}][%p][%c{1.}] %m%n%ex{3}
+rootLogger.level = warn
+rootLogger.appenderRef.console.ref = console
+`;
+
+function heapOptions({ heapMb = 1024 }: OpenSearchOptions): string[] {
+  return [`-Xms${heapMb}m`, `-Xmx${heapMb}m`];
+}
+
+async function healthy(address: string): Promise<string> {
+  const url = `http://${address}`;
+  const health = `${url}/_cluster/health?wait_for_status=yellow&timeout=1s`;
+  const response = await fetch(health, { signal: AbortSignal.timeout(10_000) });
+  const reply = await response.text();
+  if (!response.ok) throw new Error(reply);
+  return url;
+}
+
+async function startInstalled(options: OpenSearchOptions): Promise<Service> {
+  const prefix = await install(program, options.log);
+  const settings = {
+    ...commonSettings,
+    'node.name': 'local',
+    'network.host': loopback,
+    // The kernel picks the ports, so that no one can take them during the seconds of start-up.
+    'http.port': 0,
+    'transport.port': 0,
+    'node.portsfile': true,
+  };
+  return startService(
+    {
+      account: unprivilegedAccount(),
+      launch: ({ directory, data }) => ({
+        name: program.name,
+        files: {
+          'config/opensearch.yml': JSON.stringify({
+            ...settings,
+            'path.data': data,
+            'path.logs': join(directory, 'logs'),
+          }),
+          'config/log4j2.properties': logToConsole,
+        },
+        command: [
+          join(prefix, 'lib/jvm/bin/java'),
+          ...heapOptions(options),
+          ...jvmOptions,
+          `-Djava.io.tmpdir=${directory}`,
+          `-Dopensearch.path.home=${join(prefix, home)}`,
+          `-Dopensearch.path.conf=${join(directory, 'config')}`,
+          '-cp',
+          join(prefix, home, 'lib/*'),
+          'org.opensearch.bootstrap.OpenSearch',
+        ],
+      }),
+      probe: async ({ directory }) => healthy((await readFile(join(directory, 'logs/http.ports'), 'utf8')).trim()),
+    },
+    options,
+  );
+}
+
+async function startContainer(options: OpenSearchOptions): Promise<Service> {
+  const { log } = options;
+  if (spawnSync('docker', ['image', 'inspect', image], { stdio: 'ignore' }).status !== 0) {
+    log(`Pulling ${image} (first run only)...`);
+    await new Supervised({ name: `Pulling ${image}`, command: ['docker', 'pull', '--quiet', image] }).succeeded();
+  }
+  const address = `${loopback}:${await probePort()}`;
+  const environment = Object.entries({
+    ...commonSettings,
+    DISABLE_SECURITY_PLUGIN: true,
+    DISABLE_INSTALL_DEMO_CONFIG: true,
+    OPENSEARCH_JAVA_OPTS: heapOptions(options).join(' '),
+  }).flatMap(([name, value]) => ['--env', `${name}=${value}`]);
+  // The client stays attached and passes the stop signal on to the container.
+  const command = ['docker', 'run', '--rm', '--init', '--publish', `${address}:9200`, ...environment, image];
+  return startService({ launch: () => ({ name: program.name, command }), probe: () => healthy(address) }, { log });
+}
+
+/** Starts a one-node OpenSearch from conda-forge, or else in Docker, where its data is never kept. */
+export async function startOpenSearch(options: OpenSearchOptions): Promise<Service> {
+  const ownCluster = 'set ES_URL to a cluster of your own, as in ES_URL=http://localhost:9200';
+  if (process.platform === 'win32')
+    throw new Error(`A local OpenSearch needs WSL on Windows. Use WSL, or ${ownCluster}.`);
+  if (isInstallable(program)) return startInstalled(options);
+  const docker = spawnSync('docker', ['version', '--format', '{{.Server.Version}}'], {
+    stdio: 'ignore',
+    timeout: 20_000,
+  });
+  if (docker.status === 0) return startContainer(options);
+  const hasClient = (docker.error as NodeJS.ErrnoException | undefined)?.code !== 'ENOENT';
+  const dockerAdvice = hasClient
+    ? 'start the Docker engine (its client is here, but no engine answers)'
+    : 'install Docker';
+  throw new Error(
+    `Nothing here can run a local OpenSearch. Do one of these:\n- ${installerAdvice};\n- ${dockerAdvice};\n- ${ownCluster}.`,
+  );
+}
