@@ -1,0 +1,49 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import type { ServeFlags } from '../config/serve-settings.js';
+import { log, withoutCredentials } from './output.js';
+
+const { version, description } = createRequire(import.meta.url)('../../package.json') as {
+  version: string;
+  description: string;
+};
+
+const program = new Command('elastigres')
+  .description(description)
+  .version(version)
+  .showHelpAfterError('Add --help to see the commands and options.')
+  .configureOutput({ outputError: (message, write) => write(withoutCredentials(message)) });
+
+// Each command imports its own modules, so that none pays for loading another's.
+program
+  .command('serve')
+  .description('serve every index, alias and data stream of a cluster as a table')
+  .option('--es <url>', 'the cluster, as in https://user:password@host:9200 (default: $ES_URL)')
+  .option('--host <host>', 'the address to listen on', '127.0.0.1')
+  .option('--port <number>', 'the port to listen on, or 0 for any free one', '5432')
+  .option('--page-size <number>', 'documents in each page of a scan')
+  .option('--config <directory>', 'where catalog/elasticsearch.properties is (default: ./etc, if present)')
+  .action(async (flags: ServeFlags) => {
+    const { serveSettings } = await import('../config/serve-settings.js');
+    const settings = serveSettings(flags, process.env);
+    const { serve } = await import('./serve.js');
+    await serve(settings, (psql) => `Serving ${withoutCredentials(settings.clusterUrl)}. Connect with:\n\n  ${psql}\n`);
+  });
+
+program
+  .command('demo')
+  .description('start a local OpenSearch with sample data, and serve it')
+  .option('--port <number>', 'the port to listen on (default: 5432, or else the next free one)')
+  .action(async (flags: { port?: string }) => {
+    const { demo } = await import('./demo.js');
+    await demo(flags);
+  });
+
+try {
+  await program.parseAsync();
+  process.exit(0);
+} catch (error) {
+  log(`elastigres: ${error instanceof Error ? error.message : String(error)}`);
+  process.exit(1);
+}

@@ -1,0 +1,60 @@
+// Readers for settings, shared by flags and files. Each error completes a sentence that starts with the setting's name.
+import { isIP } from 'node:net';
+
+export class InvalidValue extends Error {}
+
+function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidValue(`must be a whole number from ${min} to ${max}, not ${JSON.stringify(text)}`);
+  };
+}
+
+export const readListeningPort = wholeNumber(0, 65_535);
+export const readClusterPort = wholeNumber(1, 65_535);
+export const readPageSize = wholeNumber(1, 1_000_000);
+
+export function readBoolean(text: string): boolean {
+  if (/^(true|on)$/i.test(text)) return true;
+  if (/^(false|off)$/i.test(text)) return false;
+  throw new InvalidValue(`must be true or false, not ${JSON.stringify(text)}`);
+}
+
+/** An IPv6 address comes back without brackets. */
+export function readHost(text: string): string {
+  const host = text.replace(/^\[(.*)\]$/, '$1');
+  if (isIP(host) !== 0 || /^[\w-]+(\.[\w-]+)*\.?$/.test(host)) return host;
+  throw new InvalidValue('must be one host name or address, with no scheme, port or quotes');
+}
+
+function isDecodable(text: string): boolean {
+  try {
+    decodeURIComponent(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The errors never quote the text, which may hold a password. */
+export function readClusterUrl(text: string): string {
+  const url = URL.parse(text);
+  const escaping = 'Percent-encode any / ? # % in a user name or password, as in %2F for /';
+  if (!url || !['http:', 'https:'].includes(url.protocol)) {
+    const advice = /^https?:.*@/.test(text) ? `. ${escaping}` : '';
+    throw new InvalidValue(`must be an http or https URL, such as http://localhost:9200${advice}`);
+  }
+  if (`${url.pathname}${url.search}${url.hash}`.includes('@') || !isDecodable(`${url.username}:${url.password}`))
+    throw new InvalidValue(`has a user name or password that cannot be read. ${escaping}`);
+  if (url.search || url.hash) throw new InvalidValue('must end with the port or a path. Remove the ? or # part');
+  return url.href.replace(/\/$/, '');
+}
+
+/** Reads a setting, and says where it came from if it is wrong. */
+export function readSetting<Value>(origin: string, text: string, read: (text: string) => Value): Value {
+  try {
+    return read(text.trim());
+  } catch (error) {
+    throw error instanceof InvalidValue ? new Error(`${origin} ${error.message}.`) : error;
+  }
+}
