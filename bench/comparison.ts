@@ -1,0 +1,98 @@
+import type pg from 'pg';
+import { difference, readAnswer, type Answer } from './answer.js';
+import { streamRows } from './client.js';
+import type { Query } from './queries.js';
+import { geometricMean, medianTime, type Schedule } from './timing.js';
+
+/** One column of times. */
+export interface Contender {
+  readonly title: string;
+  /** Gives the work to time, if any, and throws if its answer is wrong. */
+  prepare(query: Query, expected: Answer): Promise<(() => Promise<unknown>) | undefined>;
+}
+
+export interface Comparison {
+  readonly title: string;
+  readonly queries: readonly Query[];
+  /** Each is followed by how many times as fast as the rival it is. */
+  readonly ours: readonly Contender[];
+  readonly rival?: Contender;
+  readonly floor?: Contender;
+}
+
+/** Counts the rows of every run, so that none is quick for having been cut short. */
+export function counted(run: () => Promise<number>, expected: Answer): () => Promise<void> {
+  return async () => {
+    const count = await run();
+    if (count !== expected.count) throw new Error(`${count} rows, but PostgreSQL has ${expected.count}`);
+  };
+}
+
+export function checkedContender(title: string, client: pg.Client, rewrite = (sql: string) => sql): Contender {
+  return {
+    title,
+    prepare: async (query, expected) => {
+      const sql = rewrite(query.sql);
+      const wrong = difference(await readAnswer(client, sql), expected);
+      if (wrong) throw new Error(wrong);
+      return counted(() => streamRows(client, sql), expected);
+    },
+  };
+}
+
+/** Milliseconds; NaN for a failure; undefined where there is nothing to time. */
+type Time = number | undefined;
+
+function formatTime(time: Time): string {
+  if (time === undefined) return '';
+  return Number.isNaN(time) ? 'FAILED' : time.toFixed(time < 100 ? 1 : 0);
+}
+
+function cells({ ours, rival, floor }: Comparison, timeOf: (contender: Contender) => Time): string[] {
+  const ratio = (contender: Contender) => {
+    const rivalTime = (rival && timeOf(rival)) ?? NaN;
+    const value = rivalTime / (timeOf(contender) ?? NaN);
+    return Number.isNaN(value) ? '' : `${value.toFixed(value < 10 ? 2 : 1)}x`;
+  };
+  return [
+    ...(rival ? [formatTime(timeOf(rival))] : []),
+    ...ours.flatMap((contender) => [formatTime(timeOf(contender)), ...(rival ? [ratio(contender)] : [])]),
+    ...(floor ? [formatTime(timeOf(floor))] : []),
+  ];
+}
+
+/** Prints a table, a line at a time, and returns what went wrong. */
+export async function compare(comparison: Comparison, oracle: pg.Client, schedule: Schedule): Promise<string[]> {
+  const { title, queries, ours, rival, floor } = comparison;
+  const contenders = [rival, ...ours, floor].filter((contender) => contender !== undefined);
+  const times = new Map<Contender, Time[]>(contenders.map((contender) => [contender, []]));
+  const failures: string[] = [];
+  const width = Math.max(24, ...queries.map(({ name }) => name.length));
+  const print = (label: string, values: string[]) =>
+    console.log((label.padEnd(width) + values.map((value) => value.padStart(12)).join('')).trimEnd());
+
+  const headings = contenders.flatMap((contender) => [
+    contender.title,
+    ...(rival && ours.includes(contender) ? ['speed-up'] : []),
+  ]);
+  console.log();
+  print(`${title} (median ms)`, ['rows', ...headings]);
+  for (const query of queries) {
+    const expected = await readAnswer(oracle, query.sql);
+    for (const [contender, column] of times) {
+      try {
+        const work = await contender.prepare(query, expected);
+        column.push(work && (await medianTime(work, schedule)));
+      } catch (error) {
+        column.push(NaN);
+        failures.push(`${query.name} on ${contender.title}: ${(error as Error).message}`);
+      }
+    }
+    print(query.name, [String(expected.count), ...cells(comparison, (contender) => times.get(contender)?.at(-1))]);
+  }
+  // Only some queries have a floor, so a mean of the floors would mislead.
+  const mean = (contender: Contender) =>
+    contender === floor ? undefined : geometricMean(times.get(contender) as number[]);
+  print('geometric mean', ['', ...cells(comparison, mean)]);
+  return failures;
+}

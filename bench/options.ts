@@ -1,0 +1,62 @@
+import { Command, InvalidArgumentError } from 'commander';
+import { readQueries, type Query } from './queries.js';
+
+export interface Options {
+  readonly rows: number;
+  readonly seed: number;
+  readonly core: readonly Query[];
+  readonly dashboards: readonly Query[];
+  readonly export: boolean;
+  readonly trino: boolean;
+  readonly dynamic: boolean;
+  readonly quick: boolean;
+}
+
+const suites = ['core', 'dashboards', 'export'];
+
+function positive(text: string): number {
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a whole number from 1 to 999999999, in plain digits.');
+}
+
+function someOf(known: readonly string[]): (text: string) => string[] {
+  return (text) => {
+    const names = text.split(',').map((name) => name.trim());
+    if (names.every((name) => known.includes(name))) return names;
+    throw new InvalidArgumentError(`Choose from ${known.join(', ')}.`);
+  };
+}
+
+export function parseOptions(): Options {
+  const all = { core: readQueries('core'), dashboards: readQueries('dashboards') };
+  const names = [...all.core, ...all.dashboards].map(({ name }) => name);
+  const command = new Command('npm run bench --')
+    .description(
+      'Times elastigres beside Trino and PostgreSQL. Starts its own servers, unless ES_URL or PG_URL is set.',
+    )
+    .option('--suite <names>', `any of ${suites.join(', ')}, with commas between`, someOf(suites), [
+      'core',
+      'dashboards',
+    ])
+    .option('--only <names>', 'only these queries, with commas between', someOf(names))
+    .option('--rows <number>', 'rows in weblogs', positive, 1_000_000)
+    .option('--seed <number>', 'seed of the generated rows', positive, 1)
+    .option('--dynamic', 'also time a dynamically mapped copy of the indices', false)
+    .option('--no-trino', 'leave Trino out')
+    .option('--quick', 'check the answers, but time each query only once', false)
+    .parse();
+  const { suite, only, ...flags } = command.opts<
+    Omit<Options, 'core' | 'dashboards' | 'export'> & { suite: string[]; only?: string[] }
+  >();
+  const chosen = (name: keyof typeof all) =>
+    suite.includes(name) ? all[name].filter((query) => only?.includes(query.name) ?? true) : [];
+  const options = {
+    ...flags,
+    core: chosen('core'),
+    dashboards: chosen('dashboards'),
+    export: suite.includes('export'),
+  };
+  if (options.core.length + options.dashboards.length === 0 && !options.export)
+    command.error('error: no query named by --only is in the chosen --suite.');
+  return options;
+}
