@@ -4,7 +4,7 @@ import { seededRandom, type Random } from './random.js';
 
 export const hour = 3_600_000;
 const week = 7 * 24 * hour;
-const incident = { startsAgo: 53 * hour, lasts: 2 * hour, region: 'eu-west' };
+const incident = { startsAgo: 53 * hour, lasts: 3 * hour, region: 'eu-west' };
 
 interface Page {
   readonly share: number;
@@ -136,7 +136,7 @@ function visit(random: Random, countries: readonly string[], isInIncident: boole
       message,
     };
   }
-  if (random.fraction() < 0.004) return { ...served, status: 500, bytes: 310, message: 'connection reset by upstream' };
+  if (random.fraction() < 0.001) return { ...served, status: 500, bytes: 310, message: 'connection reset by upstream' };
   return served;
 }
 

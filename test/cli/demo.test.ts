@@ -31,12 +31,12 @@ test('the demo', async (t) => {
   await t.test('the first query finds the failing region', async () => {
     const [worst, next] = await rows(join);
     assert.deepEqual([worst.region, worst.release], ['eu-west', '2.4.0']);
-    assert.ok(worst.percent_failed > next.percent_failed);
+    assert.ok(worst.percent_failed > 2 * next.percent_failed);
   });
 
   await t.test('the second query finds the hour', async () => {
     const [worst] = await rows(window);
-    assert.ok(Math.abs((Date.now() - worst.hour) / hour - 53) < 3);
+    assert.ok(Math.abs((Date.now() - worst.hour) / hour - 52) < 3);
     assert.ok(worst.errors > 5 * worst.usual);
   });
 
@@ -54,7 +54,7 @@ test('the demo', async (t) => {
     };
     const [{ latest }] = await rows('SELECT max(ts) AS latest FROM weblogs');
     assert.equal(await load(latest.getTime() + hour / 4), 'Using the sample from the last run.');
-    assert.match(await load(latest.getTime() + hour), /100,000 of 100,000 rows/);
+    assert.match(await load(latest.getTime() - hour), /100,000 of 100,000 rows/);
   });
 
   await t.test('Ctrl-C stops its OpenSearch too', async () => {
