@@ -3,7 +3,7 @@ const hits = (request: object) => ({ track_total_hits: false, ...request });
 const aggregate = (aggs: object) => ({ size: 0, track_total_hits: false, aggs });
 
 /**
- * For each core query that one search of `weblogs` can answer exactly, that search. No server can be faster.
+ * For each core query that one search of `weblogs` can answer exactly, that search. It shows what the cluster alone takes.
  * The others need several pages, two indices, or every document's source.
  */
 export const floors: Readonly<Record<string, object>> = {

@@ -31,6 +31,10 @@ export interface Recipe {
   probe(places: Places): Promise<string>;
 }
 
+const accessAdvice =
+  'It runs as the user nobody, who must be able to read its installation. ' +
+  'Run as an ordinary user, or with umask 022 and ELASTIGRES_CACHE set to a new directory that all may enter.';
+
 export async function startService(recipe: Recipe, { keepDataAs, log }: ServiceOptions): Promise<Service> {
   const kept = keepDataAs && join(cacheDirectory('data'), keepDataAs);
   const release = kept ? await tryLock(kept) : undefined;
@@ -50,6 +54,7 @@ export async function startService(recipe: Recipe, { keepDataAs, log }: ServiceO
     return { url: await program.ready(() => recipe.probe(places)), stop };
   } catch (error) {
     await stop();
-    throw error;
+    const { message } = error as Error;
+    throw recipe.account && /denied/i.test(message) ? new Error(`${message}\n${accessAdvice}`) : error;
   }
 }
