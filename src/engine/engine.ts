@@ -27,6 +27,13 @@ interface Running {
   readonly settle: (end: JobEnd | SqlError) => void;
 }
 
+function deathError({ message }: Error): SqlError {
+  // PostgreSQL's own check misses a recursion that keeps all its variables in WebAssembly's registers.
+  return message === 'Maximum call stack size exceeded'
+    ? new SqlError(SqlState.statementTooComplex, 'stack depth limit exceeded')
+    : new SqlError(SqlState.internalError, `the SQL engine failed: ${message}`);
+}
+
 /** The main thread's handle on one worker, which runs one job at a time. */
 export class Engine {
   /** Resolves to the compiled WebAssembly module. */
@@ -49,13 +56,13 @@ export class Engine {
     this.#feedPort = port1;
     const worker = startThread('main.js', { ...setup, cells: this.#cells, feedPort: port2 }, [port2]);
     this.#worker = worker;
-    worker.on('error', (error: Error) => this.#noteDeath(error.message));
+    worker.on('error', (error: Error) => this.#noteDeath(error));
     this.ready = new Promise((resolve, reject) => {
       worker.on('message', (message: WorkerMessage) =>
         message.kind === 'ready' ? resolve(message.compiled) : this.#onMessage(message),
       );
       worker.on('exit', () => {
-        const death = this.#noteDeath('its thread exited');
+        const death = this.#noteDeath(new Error('its thread exited'));
         reject(death);
         this.#running?.settle(death);
       });
@@ -111,9 +118,9 @@ export class Engine {
     void this.#worker.terminate();
   }
 
-  #noteDeath(cause: string): SqlError {
+  #noteDeath(cause: Error): SqlError {
     this.isUsable = false;
-    return (this.#death ??= new SqlError(SqlState.internalError, `the SQL engine failed: ${cause}`));
+    return (this.#death ??= deathError(cause));
   }
 
   #onMessage(message: Exclude<WorkerMessage, { kind: 'ready' }>): void {
@@ -133,8 +140,6 @@ export class Engine {
         return pumps[message.slot]?.advance(0);
       case 'scanProgress':
         return pumps[message.slot]?.advance(message.bytes);
-      case 'closeScan':
-        return pumps[message.slot]?.stop();
       case 'end':
         if (message.lastRows) deliver(message.lastRows);
         return settle(message);

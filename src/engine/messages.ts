@@ -114,7 +114,7 @@ export interface JobEnd {
 }
 
 export type ScanRequest =
-  | { readonly kind: 'openScan' | 'closeScan'; readonly slot: number }
+  | { readonly kind: 'openScan'; readonly slot: number }
   | { readonly kind: 'scanProgress'; readonly slot: number; readonly bytes: number };
 
 export type WorkerMessage =

@@ -107,7 +107,11 @@ RETURN ${body};`;
 }
 
 const monthsOf = (value: string): string => `(date_part('year', ${value}) * 12 + date_part('month', ${value}))`;
-const WIDTH_IN_MONTHS = monthsOf('bucket_width');
+/** There is no year 0. */
+const monthNumber = (time: string): string =>
+  `(${monthsOf(time)} + CASE WHEN ${time} < '0001-01-01' THEN 12 ELSE 0 END)`;
+const refuse = (width: string, reason: string): string =>
+  `${INTERNAL_SCHEMA}.refuse_bucket_width(${width}, '${reason}')`;
 const IS_IN_MONTHS = `bucket_width > interval '0' AND date_trunc('month', bucket_width) = bucket_width`;
 
 // date_bin refuses a width that is not positive, or that mixes months with smaller units.
@@ -116,7 +120,7 @@ const TIME_BUCKETS = [
     'bucket_width interval, ts timestamp, origin timestamp',
     'timestamp',
     `CASE WHEN ${IS_IN_MONTHS} AND isfinite(ts) THEN date_trunc('month', origin) + bucket_width
-       * floor((${monthsOf('ts')} - ${monthsOf('origin')}) / ${WIDTH_IN_MONTHS})
+       * floor((${monthNumber('ts')} - ${monthNumber('origin')}) / ${monthsOf('bucket_width')})
      ELSE date_bin(bucket_width, ts, origin) END`,
   ),
   timeBucket(
@@ -129,7 +133,9 @@ const TIME_BUCKETS = [
   timeBucket(
     'bucket_width interval, ts date, origin date',
     'date',
-    'time_bucket(bucket_width, ts::timestamp, origin::timestamp)::date',
+    `CASE WHEN date_trunc('day', justify_hours(bucket_width)) <> bucket_width
+     THEN origin + ${refuse('bucket_width', 'a whole number of days')}
+     ELSE time_bucket(bucket_width, ts::timestamp, origin::timestamp)::date END`,
   ),
   // A Monday, so that weeks start on one. Buckets of months use only the origin's year and month.
   ...['timestamp', 'timestamptz', 'date'].map((type) =>
@@ -143,16 +149,17 @@ const TIME_BUCKETS = [
     timeBucket(
       `bucket_width ${type}, ts ${type}`,
       type,
-      `CASE WHEN bucket_width <= 0 THEN ${INTERNAL_SCHEMA}.refuse_bucket_width(bucket_width)::${type}
+      `CASE WHEN bucket_width <= 0 THEN ${refuse('bucket_width', 'greater than zero')}::${type}
        WHEN ts % bucket_width < 0 THEN ts - ts % bucket_width - bucket_width ELSE ts - ts % bucket_width END`,
     ),
   ),
 ];
 
+// Taking the width keeps PostgreSQL from calling it while it plans a branch that is never reached.
 const BUCKET_WIDTH_ERROR = `
-CREATE FUNCTION ${INTERNAL_SCHEMA}.refuse_bucket_width(int8) RETURNS int8 LANGUAGE plpgsql IMMUTABLE AS $$
+CREATE FUNCTION ${INTERNAL_SCHEMA}.refuse_bucket_width(anyelement, text) RETURNS int4 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-  RAISE invalid_parameter_value USING MESSAGE = 'period must be greater than 0';
+  RAISE invalid_parameter_value USING MESSAGE = pg_catalog.format('bucket width %s must be %s', $1, $2);
 END $$;`;
 
 // Some clients list all that information_schema shows, which would include the scan tables.

@@ -31,7 +31,8 @@ type CFunctionName =
   | 'pgl_set_rw_cbs'
   | 'pq_buffer_remaining_data';
 
-type CVariableName = 'ExecutorCheckPerms_hook' | 'InterruptPending' | 'QueryCancelPending' | 'TransamVariables';
+type CVariableName =
+  'ExecutorCheckPerms_hook' | 'InterruptPending' | 'MyLatch' | 'MyProc' | 'QueryCancelPending' | 'TransamVariables';
 
 interface FileNode {
   node_ops: { getattr(node: FileNode): object };
@@ -57,7 +58,6 @@ export interface Device {
   open(): boolean;
   /** Fills the start of `target` and says how far. Zero is the end of the file. */
   read(target: Uint8Array): number | undefined;
-  close(): void;
 }
 
 export interface Refusal {
@@ -75,7 +75,8 @@ const EIO = 29;
 const DEVICE_MAJOR = 80;
 /** The exit status by which PGlite stands in for the jump back to PostgreSQL's main loop after an error. */
 const MAIN_LOOP_JUMP = 100;
-const OFFSET = { listLength: 4, listElements: 12, permissionRelation: 4, settingDescription: 12 };
+const OFFSET = { listLength: 4, listElements: 12, permissionRelation: 4, settingDescription: 12, waitEvent: 648 };
+const WAIT_EVENT_PG_SLEEP = 0x09000003;
 
 export async function compileBackend(): Promise<object> {
   return WebAssembly.compile(await readFile(new URL('pglite.wasm', import.meta.resolve('@electric-sql/pglite'))));
@@ -85,6 +86,8 @@ export async function compileBackend(): Promise<object> {
 export class Backend {
   /** Gives PostgreSQL the time of day, in milliseconds. */
   clock: () => number = Date.now;
+  /** Called over and over during `pg_sleep`, which spins unless this blocks for a moment. */
+  onSleep: (() => void) | undefined;
   #database!: PGlite;
   #runtime!: Runtime;
   #input: Uint8Array = new Uint8Array(0);
@@ -163,6 +166,7 @@ export class Backend {
   interrupt(): void {
     this.#write(this.#runtime._QueryCancelPending, 1);
     this.#write(this.#runtime._InterruptPending, 1);
+    this.#write(this.#read(this.#runtime._MyLatch), 1);
   }
 
   withdrawInterrupt(): void {
@@ -219,7 +223,6 @@ export class Backend {
     const id = FS.makedev(DEVICE_MAJOR + (this.#deviceCount >> 8), this.#deviceCount++ & 0xff);
     FS.registerDevice(id, {
       open: () => device.open() || fail(),
-      close: () => device.close(),
       read: (_stream: unknown, heap: Int8Array, offset: number, length: number) =>
         device.read(new Uint8Array(heap.buffer, offset, length)) ?? fail(),
     });
@@ -235,7 +238,12 @@ export class Backend {
 
   #hostExtension(compiled: object): Extension {
     const instantiateWasm = (imports: Imports, done: (instance: object, compiled: object) => void): object => {
+      const readMonotonicClock = imports.env.clock_time_get as (...values: unknown[]) => number;
       Object.assign(imports.env, {
+        clock_time_get: (...values: unknown[]) => {
+          if (this.onSleep && this.#isSleeping()) this.onSleep();
+          return readMonotonicClock(...values);
+        },
         emscripten_date_now: () => this.clock(),
         // A timer can only fire between statements, where it would cancel the next session's.
         _setitimer_js: () => 0,
@@ -250,6 +258,10 @@ export class Backend {
       name: 'host',
       setup: (_database, options: object) => Promise.resolve({ emscriptenOpts: { ...options, instantiateWasm } }),
     };
+  }
+
+  #isSleeping(): boolean {
+    return this.#read(this.#read(this.#runtime._MyProc) + OFFSET.waitEvent) === WAIT_EVENT_PG_SLEEP;
   }
 
   #takeOverSocket(): void {

@@ -17,6 +17,8 @@ export interface Listeners {
 
 const DATA_ROW = 'D'.charCodeAt(0);
 const HEADER_BYTES = 5;
+/** PostgreSQL's own `set_config` adds no line to an error's context. */
+const SET_CONFIG_FRAME = /^PL\/pgSQL function (pg_catalog\.)?set_config\(.*\n?/m;
 
 /** Splits the backend's output, which comes cut anywhere, into DataRow bytes and all the rest. */
 export class RowSplitter {
@@ -63,7 +65,9 @@ export class RowSplitter {
   }
 }
 
-export function diagnosticsOf({ detail, hint, position, where, routine }: DatabaseError): Diagnostics {
+export function diagnosticsOf(report: DatabaseError): Diagnostics {
+  const { detail, hint, position, routine } = report;
+  const where = report.where?.replace(SET_CONFIG_FRAME, '') || undefined;
   const all = { detail, hint, position: position === undefined ? undefined : Number(position), where, routine };
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
 }

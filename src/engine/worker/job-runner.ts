@@ -13,7 +13,8 @@ import { Scans } from './scans.js';
 import { bind, describe, execute, trySettings } from './tasks.js';
 
 /** Not counting what the placeholder tables take, which a fresh worker would need as well. */
-const MAX_HEAP_GROWTH_BYTES = 128 << 20;
+const MAX_HEAP_GROWTH_BYTES = 96 << 20;
+const SLEEP_STEP_MS = 2;
 
 function beginSql(task: Task): string {
   // Binding creates a function, but runs none of the user's SQL.
@@ -63,6 +64,10 @@ export class JobRunner {
     backend.clock = () => {
       this.#heedCancel();
       return Date.now();
+    };
+    backend.onSleep = () => {
+      link.waitUntil(() => false, SLEEP_STEP_MS);
+      this.#heedCancel();
     };
   }
 

@@ -109,9 +109,11 @@ export class Placeholders {
       this.#createAt(schemaOid, `CREATE SCHEMA ${quoteIdentifier(schema)}`);
       this.#createdSchemas.add(schema);
     }
-    // Were the OID not the one asked for, the table would be unguarded, and would read as empty.
-    const check = `SELECT 1 / (${quoteLiteral(qualifiedName(table))}::pg_catalog.regclass::pg_catalog.oid = ${oid})::pg_catalog.int4`;
-    this.#createAt(oid, `${definitionSql(table)}; ${check}`);
+    this.#createAt(oid, definitionSql(table));
+    // Under another OID the table would be unguarded, and would read as empty.
+    if (query(this.backend, `SELECT ${quoteLiteral(qualifiedName(table))}::pg_catalog.regclass = ${oid}`) !== 't') {
+      throw new Error(`table "${name}" did not get its OID`);
+    }
     this.#tables.set(oid, { schema, name });
   }
 

@@ -81,9 +81,6 @@ export class Scans {
       size: () => Math.min(Math.ceil((this.#current[slot]?.rowEstimate || 1) / ROWS_PER_PAGE), MAX_PAGES) * PAGE_BYTES,
       open: () => this.#open(slot),
       read: (target) => this.#read(slot, target),
-      close: () => {
-        if (this.#current[slot]?.state === 'open') this.link.post({ kind: 'closeScan', slot });
-      },
     });
   }
 
