@@ -1,5 +1,5 @@
 import { rm } from 'node:fs/promises';
-import { MessageChannel, type MessagePort, type Worker } from 'node:worker_threads';
+import { MessageChannel, Worker, type MessagePort } from 'node:worker_threads';
 import { SqlError, SqlState } from '../sql/error.js';
 import type { RowBatch } from '../sql/result.js';
 import type { EngineJob, ScanFeed } from './contract.js';
@@ -7,7 +7,6 @@ import { FeedPump } from './feed-pump.js';
 import { asBuffer, Cell } from './messages.js';
 import type { FeedMessage, Job, JobEnd, SentRows, Task, TaskResult, WorkerMessage, WorkerSetup } from './messages.js';
 import type { TableLedger } from './table-ledger.js';
-import { startThread } from './threads.js';
 
 /** How long a canceled job may take to stop by itself before its worker is ended. */
 const CANCEL_GRACE_MS = 200;
@@ -25,6 +24,21 @@ interface Running {
   readonly request: Request;
   readonly pumps: readonly FeedPump[];
   readonly settle: (end: JobEnd | SqlError) => void;
+}
+
+function startWorker(workerData: WorkerSetup): Worker {
+  return new Worker(new URL('./worker/main.js', import.meta.url), {
+    workerData,
+    transferList: [workerData.feedPort],
+    // Loaders and flags meant for the main program would only slow the start.
+    execArgv: [],
+    resourceLimits: {
+      // With Node's default, the real stack overflows before PostgreSQL notices and raises 54001.
+      stackSizeMb: 64,
+      // Frequent collections free the chunks that a scan has read.
+      maxYoungGenerationSizeMb: 4,
+    },
+  });
 }
 
 function deathError({ message }: Error): SqlError {
@@ -54,7 +68,7 @@ export class Engine {
   ) {
     const { port1, port2 } = new MessageChannel();
     this.#feedPort = port1;
-    const worker = startThread('main.js', { ...setup, cells: this.#cells, feedPort: port2 }, [port2]);
+    const worker = startWorker({ ...setup, cells: this.#cells, feedPort: port2 });
     this.#worker = worker;
     worker.on('error', (error: Error) => this.#noteDeath(error));
     this.ready = new Promise((resolve, reject) => {

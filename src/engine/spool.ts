@@ -3,6 +3,7 @@ import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { SqlError, SqlState } from '../sql/error.js';
 import type { RowBatch } from '../sql/result.js';
+import { freeBytes } from './free-bytes.js';
 
 const MEMORY_BYTES = 1 << 20;
 /** The overflow is cut into files so that the space of what has been read is freed while more is written. */
@@ -33,6 +34,7 @@ export class Spool {
     return this.#bytes === 0;
   }
 
+  /** Takes over the batch's ArrayBuffer. */
   push(batch: RowBatch): void {
     if (this.#bytes > 0 && this.#bytes + batch.bytes.length > this.limit) {
       throw new SqlError(
@@ -43,9 +45,10 @@ export class Spool {
         },
       );
     }
+    const { length } = batch.bytes;
     if (this.#files.length === 0 && this.#bytes < MEMORY_BYTES) this.#inMemory.push(batch);
     else this.#write(batch);
-    this.#bytes += batch.bytes.length;
+    this.#bytes += length;
   }
 
   shift(): RowBatch | undefined {
@@ -72,6 +75,7 @@ export class Spool {
       writeFileSync(file.descriptor, bytes);
       file.written += bytes.length;
       file.batches.push({ length: bytes.length, count });
+      freeBytes(bytes);
     } catch (error) {
       throw new SqlError(SqlState.systemError, `could not spool unread results: ${(error as Error).message}`);
     }

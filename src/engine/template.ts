@@ -1,13 +1,16 @@
+import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
 import { accessSync, constants, existsSync, readFileSync, renameSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { cacheDirectory } from '../config/cache-directory.js';
 import { TEMPLATE_METADATA, type Metadata } from './messages.js';
 import { ScratchDirectory } from './scratch-directory.js';
 import * as templateSql from './template-sql.js';
-import { startThread } from './threads.js';
+
+const BUILDER = fileURLToPath(new URL('./worker/build-template.js', import.meta.url));
 
 function templateName(): string {
   const entry = createRequire(import.meta.url).resolve('@electric-sql/pglite');
@@ -37,7 +40,7 @@ export async function ensureTemplate(fallback: string): Promise<string> {
   if (isBuilt(template)) return template;
   const scratch = new ScratchDirectory(dirname(template));
   try {
-    await once(startThread('build-template.js', scratch.path), 'exit');
+    await promisify(execFile)(process.execPath, [BUILDER, scratch.path]);
     renameSync(scratch.path, template);
   } catch (error) {
     // Another process may have finished first.

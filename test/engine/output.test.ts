@@ -45,9 +45,8 @@ test('a spool is a queue, across memory and files', () => {
     const spool = new Spool(tmpdir(), Infinity);
     const model: RowBatch[] = [];
     for (const [count, size] of [...sizes, ...sizes.map(() => 0)].entries()) {
-      const batch = { bytes: Buffer.alloc(size, count), count };
       if (size === 0) assert.deepEqual(spool.shift(), model.shift());
-      else for (const queue of [spool, model]) queue.push(batch);
+      else for (const queue of [spool, model]) queue.push({ bytes: Buffer.alloc(size, count), count });
     }
   });
   fc.assert(property, { seed: 1, numRuns: 10, examples: [[[1 << 20, 64 << 20, 1, 0, 0, 1]]] });

@@ -1,13 +1,13 @@
-// The entry point of the thread that builds a template. It is a thread of its own so that initdb's memory is freed.
+// Builds a template in the directory that it is given. As a thread, it would leave the server 100 MB larger.
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { workerData } from 'node:worker_threads';
 import { TEMPLATE_DATA, TEMPLATE_METADATA } from '../messages.js';
 import { METADATA_SQL, TEMPLATE_SQL } from '../template-sql.js';
 import { Backend, compileBackend } from './backend.js';
 import { query } from './connection.js';
 
-const template = workerData as string;
+const template = process.argv[2];
+if (!template) throw new Error('usage: build-template DIRECTORY');
 const dataDirectory = join(template, TEMPLATE_DATA);
 const backend = await Backend.start(dataDirectory, await compileBackend());
 

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { SqlError, SqlState } from '../../sql/error.js';
 import { typeSql } from '../../sql/types.js';
 import { INTERNAL_SCHEMA } from '../contract.js';
+import { freeBytes } from '../free-bytes.js';
 import type { FeedMessage, ScanShape } from '../messages.js';
 import { scanTableName } from '../scan-tables.js';
 import type { Backend } from './backend.js';
@@ -120,6 +121,7 @@ export class Scans {
     if (item === 'failure') this.fault ??= slot;
     if (item === 'failure' || item === undefined) return false;
     scan.arrived.shift();
+    if (scan.unread.buffer !== COPY_HEADER.buffer) freeBytes(scan.unread);
     if (item === 'end') {
       scan.unread = COPY_TRAILER;
       scan.state = 'ended';
