@@ -3,7 +3,6 @@ import type { Fragment } from './hit-paths.js';
 import type { HitWalker } from './hit-walker.js';
 import type { ValueSink, ValueSource } from './values.js';
 
-const STRING_OR_COMMENT = /"[^"\\]*(?:\\.[^"\\]*)*"|\/\*[^]*?\*\/|\/\/[^\n\r]*/g;
 /** The escapes that jsonb refuses: NUL and surrogates, which it takes only in pairs. */
 const DOUBTFUL_ESCAPE = /\\u(?:0000|d[89a-f])/i;
 const NOTHING = /^(?:null|\[\s*\])$/;
@@ -46,7 +45,7 @@ function assemble(bytes: Buffer, fragments: readonly Fragment[]): string | undef
   for (const { start, end, isClean, member, element } of fragments) {
     let json = bytes.toString('utf8', start, end);
     if (member !== undefined) json = `{${JSON.stringify(member)}:${json}}`;
-    if (!isClean || member !== undefined) json = json.replace(STRING_OR_COMMENT, cleanToken);
+    if (!isClean || member !== undefined) json = clean(json);
     if (NOTHING.test(json)) continue;
     const isObject = json.startsWith('{');
     const earlier = isObject ? objectOfElement.get(element) : undefined;
@@ -62,8 +61,23 @@ function inside(container: string): string {
   return container.slice(1, -1).trim();
 }
 
-function cleanToken(token: string): string {
-  if (token.startsWith('/')) return ' ';
+/** Drops comments and mends strings. One expression for a whole string would overflow the stack on a long one. */
+function clean(json: string): string {
+  const opening = /"|\/\*[^]*?\*\/|\/\/.*?(?=[\n\r])/gs;
+  let result = '';
+  let end = 0;
+  for (let match; (match = opening.exec(json)); opening.lastIndex = end) {
+    result += json.slice(end, match.index);
+    end = opening.lastIndex;
+    if (match[0] === '"') {
+      while (json[end] !== '"') end += json[end] === '\\' ? 2 : 1;
+      result += cleanString(json.slice(match.index, ++end));
+    } else result += ' ';
+  }
+  return result + json.slice(end);
+}
+
+function cleanString(token: string): string {
   if (!DOUBTFUL_ESCAPE.test(token)) return token;
   return JSON.stringify((JSON.parse(token) as string).replace(/[\0\p{Surrogate}]/gu, '\ufffd'));
 }

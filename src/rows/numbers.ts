@@ -21,11 +21,12 @@ export function parseJavaDouble(text: string): number | undefined {
 }
 
 /** The whole part of a decimal, to the digit. Undefined if it is not a decimal, or is too long for any field. */
-function truncateDecimal(text: string): bigint | undefined {
+function truncateDecimal(text: string, allowsFraction: boolean): bigint | undefined {
   const [, sign, whole, fraction = '', exponent = '0'] = DECIMAL.exec(text) ?? [];
   if (whole === undefined) return undefined;
   const digits = (whole + fraction).replace(/^0+/, '');
   const length = digits.length - fraction.length + Number(exponent);
+  if (!allowsFraction && /[1-9]/.test(digits.slice(Math.max(length, 0)))) return undefined;
   if (digits === '' || length <= 0) return 0n;
   return length > MAX_INTEGER_DIGITS ? undefined : BigInt(sign + digits.slice(0, length).padEnd(length, '0'));
 }
@@ -41,13 +42,13 @@ export function toInteger(
   { min, max }: IntegerRange,
   coerce: boolean,
 ): bigint | undefined {
-  if (!coerce && (isString || !Number.isInteger(Number(text)))) return undefined;
+  if (isString && !coerce) return undefined;
   let value: bigint | undefined;
   if (type === 'unsigned_long' || (type === 'long' && (isString || /^-?\d+$/.test(text)))) {
-    value = truncateDecimal(text);
+    value = truncateDecimal(text, coerce);
   } else {
     let double = parseJavaDouble(text);
-    if (double === undefined) return undefined;
+    if (double === undefined || !(coerce || Number.isInteger(double))) return undefined;
     if (Number.isNaN(double)) return 0n;
     if (type === 'byte' || (type === 'short' && !isString)) double = Math.trunc(double);
     if (double < Number(min) || double > Number(max)) return undefined;

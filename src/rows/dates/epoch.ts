@@ -2,10 +2,12 @@ import { Char, isDigit, POWERS_OF_TEN } from '../ascii.js';
 import type { Instant } from './calendar.js';
 
 const MAX_LONG = 2n ** 63n - 1n;
+/** Java's Instant ends with the year 1,000,000,000. */
+const MAX_SECONDS = 3.15568898644032e16;
 
-/** Reads `epoch_second` or `epoch_millis`: a whole number, of which `subsecondDigits` are within a second, and a fraction. */
+/** Reads a count since 1970, perhaps with a fraction. `subsecondDigits` is 0 for seconds and 3 for milliseconds. */
 export function parseEpoch(
-  subsecondDigits: 0 | 3,
+  subsecondDigits: number,
   bytes: Buffer,
   start: number,
   end: number,
@@ -30,6 +32,7 @@ export function parseEpoch(
     if (!isDigit(bytes[at]!) || ++places > 9) return false;
     nanos = nanos * 10 + (bytes[at]! - Char.zero);
   }
+  if (seconds > MAX_SECONDS) return false;
   nanos *= POWERS_OF_TEN[9 - places]!;
   const borrows = isNegative && nanos > 0;
   result.seconds = isNegative ? (borrows ? -1 : 0) - seconds : seconds;
