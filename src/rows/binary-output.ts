@@ -27,6 +27,12 @@ export class BinarySink implements ValueSink {
     this.out.string(value);
   }
 
+  digits(view: DataView, start: number, end: number): void {
+    let value = 0;
+    for (let at = start; at < end; at++) value = value * 10 + (view.getUint8(at) & 0xf);
+    this.integer(value);
+  }
+
   integer(value: number): void {
     if (this.type === 'int8') this.int64(value);
     else if (this.type === 'int4') this.out.int32(value);

@@ -2,13 +2,15 @@ import { Char, isDigit } from './ascii.js';
 import type { FieldSpec } from './contract.js';
 import { DateReader } from './dates/date-reader.js';
 import { docValueFormat, type Family, fieldType, type IntegerRange } from './field-types.js';
-import { type Scalars, splitPath } from './hit-paths.js';
+import { Form, type Scalars, splitPath } from './hit-paths.js';
 import type { HitWalker } from './hit-walker.js';
 import { parseAddress } from './ip-address.js';
 import { JsonReader } from './json-reader.js';
 import { decodeString } from './json-scanner.js';
 import { parseJavaDouble, shortestFloat32, toInteger } from './numbers.js';
 import type { ValueSink, ValueSource } from './values.js';
+
+const { plainString, escapedString, digits: onlyDigits } = Form;
 
 /** Any decimal of this many digits is told apart from all others by its nearest double. */
 const EXACT_DIGITS = 15;
@@ -42,6 +44,9 @@ class ScalarReader implements ValueSource {
   private readonly range: IntegerRange;
   /** Numbers with a whole part below this are certain to be in range. */
   private readonly safeLimit: number;
+  /** So are integers of this many digits. */
+  private readonly safeWidth: number = 0;
+  private readonly isText: boolean;
   private readonly overflow: number;
   private readonly dates: DateReader | undefined;
 
@@ -57,6 +62,8 @@ class ScalarReader implements ValueSource {
     this.range = range ?? { min: 0n, max: 0n };
     this.overflow = overflow;
     this.safeLimit = range ? Number(range.max) : isWidenedFloat ? 0 : overflow;
+    this.safeWidth = range ? Math.min(String(range.max).length - 1, EXACT_DIGITS) : 0;
+    this.isText = family === 'string';
     this.dates = family === 'date' ? new DateReader(field) : undefined;
   }
 
@@ -65,23 +72,26 @@ class ScalarReader implements ValueSource {
   }
 
   emit(index: number, sink: ValueSink): boolean {
-    const { bytes } = this.walker;
-    const { spans } = this.scalars;
-    let start = spans[3 * index]!;
-    let end = spans[3 * index + 1]!;
-    if (spans[3 * index + 2] === 1) return this.emitDecoded(decodeString(bytes, start, end), sink);
-    const isString = bytes[start] === Char.quote;
-    if (isString) {
-      start++;
-      end--;
-    }
-    if (this.family !== 'string') return this.convert(bytes, start, end, isString, sink);
-    sink.utf8(this.walker.view, start, end);
+    const { scalars, walker } = this;
+    if (scalars.count > 1) scalars.select(index);
+    const { start, end, form } = scalars;
+    if (form === plainString && this.isText) sink.utf8(walker.view, start + 1, end - 1);
+    else if (form === onlyDigits && end - start <= this.safeWidth) sink.digits(walker.view, start, end);
+    else return this.emitOther(start, end, form, sink);
+    return true;
+  }
+
+  private emitOther(start: number, end: number, form: number, sink: ValueSink): boolean {
+    const { bytes, view } = this.walker;
+    if (form === plainString) return this.convert(bytes, start + 1, end - 1, true, sink);
+    if (form === escapedString) return this.emitDecoded(decodeString(bytes, start, end), sink);
+    if (!this.isText) return this.convert(bytes, start, end, false, sink);
+    sink.utf8(view, start, end);
     return true;
   }
 
   private emitDecoded(text: string, sink: ValueSink): boolean {
-    if (this.family === 'string') {
+    if (this.isText) {
       sink.string(text);
       return true;
     }

@@ -49,8 +49,7 @@ function planSources(walker: HitWalker, { columns, origins }: HitLayout): () => 
   return () => {
     if (index.count === 0) throw new SqlError(SqlState.systemError, "a hit in the cluster's reply names no index");
     const { bytes } = walker;
-    const start = index.spans[0]!;
-    const end = index.spans[1]!;
+    const { start, end } = index;
     if (isSpelled(spelling, bytes, start, end)) return current;
     const next = bytes.toString('latin1', start, end);
     if (!plans.has(next)) {

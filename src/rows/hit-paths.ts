@@ -1,16 +1,38 @@
-import { toWords } from './json-scanner.js';
+/** What the walker saw of a value's spelling. `digits` is a number without sign, point or exponent. */
+export const Form = { plainString: 0, escapedString: 1, digits: 2, otherLiteral: 3 } as const;
 
 /** The strings, numbers and booleans that the current hit holds at one path, with arrays flattened. */
 export class Scalars {
   count = 0;
-  /** Three numbers a value: its start, its end, and 1 if it is a string that needs decoding. */
-  readonly spans: number[] = [];
+  /** The first value, or the one that was selected since. A string includes its quotes. */
+  start = 0;
+  end = 0;
+  form = 0;
+  /** All values, three numbers each, if there are several. */
+  private readonly all: number[] = [];
 
-  add(start: number, end: number, needsDecoding: boolean): void {
-    const at = 3 * this.count++;
-    this.spans[at] = start;
-    this.spans[at + 1] = end;
-    this.spans[at + 2] = needsDecoding ? 1 : 0;
+  add(start: number, end: number, form: number): void {
+    if (this.count++ > 0) return this.addAnother(start, end, form);
+    this.start = start;
+    this.end = end;
+    this.form = form;
+  }
+
+  private addAnother(start: number, end: number, form: number): void {
+    if (this.count === 2) this.store(0, this.start, this.end, this.form);
+    this.store(3 * (this.count - 1), start, end, form);
+  }
+
+  private store(at: number, start: number, end: number, form: number): void {
+    this.all[at] = start;
+    this.all[at + 1] = end;
+    this.all[at + 2] = form;
+  }
+
+  select(index: number): void {
+    this.start = this.all[3 * index]!;
+    this.end = this.all[3 * index + 1]!;
+    this.form = this.all[3 * index + 2]!;
   }
 }
 
@@ -26,21 +48,36 @@ export interface Fragment {
   readonly element: number;
 }
 
-/** One spelling of a member's name, from its quote to its colon, and where it leads. */
+/** One spelling of a member's name, from the end of the value before it to the start of its own, and where it leads. */
 export class Key {
   /** The key that came next last time. Documents mostly repeat their order, so it is tried first. */
   next: Key | undefined = undefined;
-  readonly words: Int32Array;
-  readonly length: number;
+  readonly length: number = 0;
+  /** The spelling in 32-bit words, of which the last may overlap the one before. */
+  private readonly words: number[] = [];
+  private readonly lastWord: number = 0;
+  readonly scalars: Scalars | undefined;
+  readonly needsFragments: boolean;
 
   constructor(
     spelling: Buffer,
     readonly target: PathNode | undefined,
     /** The JSON fields that a dotted key passes through. */
-    readonly crossings: readonly { readonly fragments: Fragment[]; readonly member: string }[] | undefined,
+    readonly crossings: readonly { readonly fragments: Fragment[]; readonly member: string }[],
   ) {
-    this.words = toWords(spelling);
     this.length = spelling.length;
+    for (let at = 0; at < spelling.length - 4; at += 4) this.words.push(spelling.readInt32LE(at));
+    this.lastWord = spelling.readInt32LE(spelling.length - 4);
+    this.scalars = target?.scalars;
+    this.needsFragments = crossings.length > 0 || target?.fragments !== undefined;
+  }
+
+  /** The view must reach to the key's end. */
+  isAt(view: DataView, at: number): boolean {
+    const { words } = this;
+    if (view.getInt32(at + this.length - 4, true) !== this.lastWord) return false;
+    for (let i = 0; i < words.length; i++) if (view.getInt32(at + 4 * i, true) !== words[i]) return false;
+    return true;
   }
 }
 
@@ -56,7 +93,7 @@ export class PathNode {
   /** The keys met in objects here, by a hash of their spelling. */
   readonly keys = new Map<number, Key>();
   /** Stands before an object's first key. */
-  readonly opening = new Key(Buffer.alloc(0), undefined, undefined);
+  readonly opening = new Key(Buffer.alloc(4), undefined, []);
 
   descend([name, ...rest]: readonly string[]): PathNode {
     if (name === undefined) return this;
@@ -81,7 +118,7 @@ export class PathNode {
       if (node.fragments) crossings.push({ fragments: node.fragments, member: names.slice(i).join('.') });
       node = node.children.get(names[i]!);
     }
-    const key = new Key(spelling, node, crossings.length > 0 ? crossings : undefined);
+    const key = new Key(spelling, node, crossings);
     if (this.keys.size >= MAX_KEYS) this.forgetKeys();
     this.keys.set(hash, key);
     return key;

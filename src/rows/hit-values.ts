@@ -67,6 +67,7 @@ class Tally implements ValueSink {
   // Of other values it matters only that they exist.
   utf8(): void {}
   string(): void {}
+  digits(): void {}
   integer(): void {}
   bigint(): void {}
   boolean(): void {}

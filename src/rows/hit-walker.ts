@@ -1,6 +1,9 @@
 import { Char } from './ascii.js';
-import { type Fragment, type Key, PathNode, Scalars } from './hit-paths.js';
-import { decodeString, JsonScanner } from './json-scanner.js';
+import { Form, type Fragment, type Key, PathNode, Scalars } from './hit-paths.js';
+import { decodeString, findStringStop, JsonScanner } from './json-scanner.js';
+
+const { quote, comma, dot, zero, nine, e, n, openBrace, closeBrace, openBracket, closeBracket } = Char;
+const { plainString, escapedString, digits, otherLiteral } = Form;
 
 const NO_BYTES = Buffer.alloc(0);
 /** What the cluster writes after a `_source`. */
@@ -43,57 +46,74 @@ export class HitWalker extends JsonScanner {
     const { allScalars, allFragments } = this;
     for (let i = 0; i < allScalars.length; i++) allScalars[i]!.count = 0;
     for (let i = 0; i < allFragments.length; i++) allFragments[i]!.length = 0;
-    if (this.bytes[this.hitStart] !== Char.openBrace) this.fail(this.hitStart);
+    if (this.bytes[this.hitStart] !== openBrace) this.fail(this.hitStart);
     return this.walkObject(this.root, this.hitStart);
   }
 
   private walkHits(at: number, visit: () => void): number {
     const { bytes } = this;
-    if (bytes[at] !== Char.openBracket) this.fail(at);
+    if (bytes[at] !== openBracket) this.fail(at);
     at = this.skipSpace(at + 1);
-    if (bytes[at] === Char.closeBracket) return 0;
+    if (bytes[at] === closeBracket) return 0;
     for (let count = 1; ; count++) {
       this.hitStart = at;
       at = this.skipSpace(this.walkHit());
       visit();
-      if (bytes[at] === Char.closeBracket) return count;
-      if (bytes[at] !== Char.comma) this.fail(at);
+      if (bytes[at] === closeBracket) return count;
+      if (bytes[at] !== comma) this.fail(at);
       at = this.skipSpace(at + 1);
     }
   }
 
   /** Recurses only as deep as the paths go. */
   private walkObject(node: PathNode, at: number): number {
-    const { bytes } = this;
-    at = this.skipSpace(at + 1);
-    if (bytes[at] === Char.closeBrace) return at + 1;
-    for (let previous = node.opening; ;) {
+    const { bytes, view } = this;
+    const limit = this.lastWord + 4;
+    let previous = node.opening;
+    do {
       let key = previous.next;
-      if (key === undefined || !this.matches(key.words, key.length, at)) key = previous.next = this.findKey(node, at);
+      if (key === undefined || at + key.length > limit || !key.isAt(view, at)) {
+        const isFirst = previous === node.opening;
+        const after = isFirst ? this.skipSpace(at + 1) : this.skipAfter(previous, at);
+        if (bytes[after] === closeBrace) return after + 1;
+        if (!isFirst && bytes[after] !== comma) this.fail(after);
+        key = previous.next = this.findKey(node, isFirst ? at : (at = after));
+      }
       previous = key;
-      const start = this.skipSpace(at + key.length);
-      const { target } = key;
-      const { irregularities } = this;
-      at = target === undefined ? this.skipValue(start) : this.walkValue(target, start);
-      if (key.crossings !== undefined || target?.fragments !== undefined) {
-        this.addFragments(key, start, at, irregularities === this.irregularities);
-      }
-      if (bytes[at] !== Char.comma) {
-        at = target === this.source ? this.skipAfterSource(at) : this.skipSpace(at);
-        if (bytes[at] === Char.closeBrace) return at + 1;
-        if (bytes[at] !== Char.comma) this.fail(at);
-      }
-      at = this.skipSpace(at + 1);
-    }
+      at += key.length;
+      at = key.needsFragments ? this.walkFragment(key, at) : this.walkValue(key.target, key.scalars, at);
+    } while (bytes[at] !== closeBrace);
+    return at + 1;
   }
 
-  private walkValue(node: PathNode, start: number): number {
-    const byte = this.bytes[start];
-    if (byte === Char.openBracket) return this.walkArray(node, start);
-    if (byte === Char.openBrace) return node.hasChildren ? this.walkObject(node, start) : this.skipValue(start);
-    const { irregularities } = this;
-    const end = byte === Char.quote ? this.skipString(start) : this.skipLiteral(start);
-    if (byte !== Char.n) node.scalars?.add(start, end, irregularities !== this.irregularities);
+  private walkValue(node: PathNode | undefined, scalars: Scalars | undefined, start: number): number {
+    const { bytes } = this;
+    let byte = bytes[start]!;
+    let end = start;
+    let form: number;
+    if (byte === quote) {
+      end = findStringStop(this.view, start + 1, this.lastWord);
+      form = bytes[end] === quote && this.isValidUtf8 ? plainString : escapedString;
+      end = form === plainString ? end + 1 : this.skipRestOfString(end);
+    } else if (byte >= zero && byte <= nine) {
+      if (byte === zero) byte = bytes[++end]!;
+      else while (byte >= zero && byte <= nine) byte = bytes[++end]!;
+      form = byte === dot || (byte | 0x20) === e ? otherLiteral : digits;
+      if (form === otherLiteral) end = this.skipFractionAndExponent(end);
+    } else return this.walkOther(node, start);
+    if (scalars !== undefined) scalars.add(start, end, form);
+    return end;
+  }
+
+  private walkOther(node: PathNode | undefined, at: number): number {
+    const byte = this.bytes[at];
+    if (byte === openBracket) return node ? this.walkArray(node, at) : this.skipValue(at);
+    if (byte === openBrace) return node?.hasChildren ? this.walkObject(node, at) : this.skipValue(at);
+    // A predicted key may be followed by more space than last time.
+    const start = this.skipSpace(at);
+    if (start > at) return this.walkValue(node, node?.scalars, start);
+    const end = this.skipLiteral(start);
+    if (byte !== n) node?.scalars?.add(start, end, otherLiteral);
     return end;
   }
 
@@ -102,45 +122,45 @@ export class HitWalker extends JsonScanner {
     const { bytes, element } = this;
     for (let depth = 0; ; at = this.skipSpace(at + 1)) {
       let isEmpty = false;
-      while (bytes[at] === Char.openBracket) {
+      while (bytes[at] === openBracket) {
         depth++;
         at = this.skipSpace(at + 1);
-        isEmpty = bytes[at] === Char.closeBracket;
+        isEmpty = bytes[at] === closeBracket;
       }
       this.element = at;
-      if (!isEmpty) at = this.skipSpace(this.walkValue(node, at));
+      if (!isEmpty) at = this.skipSpace(this.walkValue(node, node.scalars, at));
       this.element = element;
-      for (; bytes[at] === Char.closeBracket; at = this.skipSpace(at + 1)) if (--depth === 0) return at + 1;
-      if (bytes[at] !== Char.comma) this.fail(at);
+      for (; bytes[at] === closeBracket; at = this.skipSpace(at + 1)) if (--depth === 0) return at + 1;
+      if (bytes[at] !== comma) this.fail(at);
     }
   }
 
+  /** `start` is the brace or comma before the key. */
   private findKey(node: PathNode, start: number): Key {
     const { bytes } = this;
-    const end = this.skipKey(start);
+    const nameStart = this.skipSpace(start + 1);
+    const end = this.skipBlanks(this.skipKey(nameStart));
     let hash = 0;
     for (let at = start; at < end; at++) hash = (Math.imul(hash, 31) + bytes[at]!) & 0x3fffffff;
     const known = node.keys.get(hash);
-    if (known && this.matches(known.words, known.length, start)) return known;
-    return node.learnKey(hash, bytes.subarray(start, end), decodeString(bytes, start, this.skipString(start)));
+    if (known?.length === end - start && known.isAt(this.view, start)) return known;
+    return node.learnKey(hash, bytes.subarray(start, end), decodeString(bytes, nameStart, this.skipString(nameStart)));
   }
 
-  private addFragments({ target, crossings = [] }: Key, start: number, end: number, isClean: boolean): void {
-    const { element } = this;
-    // A predicted key is not scanned, so what is odd in the keys of a value that was walked goes uncounted.
-    if (target?.hasChildren) isClean &&= this.isClean(start);
+  private walkFragment({ target, scalars, crossings }: Key, at: number): number {
+    const start = this.skipSpace(at);
+    const { element, irregularities } = this;
+    const end = this.skipValue(start);
+    const isClean = irregularities === this.irregularities;
     target?.fragments?.push({ start, end, isClean, member: undefined, element });
     for (const { fragments, member } of crossings) fragments.push({ start, end, isClean, member, element });
-  }
-
-  private isClean(start: number): boolean {
-    const { irregularities } = this;
-    this.skipValue(start);
-    return irregularities === this.irregularities;
+    if (scalars || target?.hasChildren) this.walkValue(target, scalars, start);
+    return end;
   }
 
   /** A source can end in a `//` comment with no line break, and the cluster carries on in the same line. */
-  private skipAfterSource(at: number): number {
+  private skipAfter({ target }: Key, at: number): number {
+    if (target !== this.source) return this.skipSpace(at);
     const { bytes } = this;
     for (at = this.skipBlanks(at); bytes[at] === Char.slash; at = this.skipBlanks(at)) {
       const end = this.skipComment(at);

@@ -15,8 +15,9 @@ export class JsonScanner {
   view: DataView = new DataView(new ArrayBuffer(0));
   /** Counts the strings and comments passed so far that cannot be copied as they are. */
   protected irregularities = 0;
-  private isValidUtf8 = true;
-  private lastWord = 0;
+  protected isValidUtf8 = true;
+  /** The last offset at which four bytes can be read. */
+  protected lastWord = 0;
   private readonly closers: number[] = [];
 
   protected load(bytes: Buffer): void {
@@ -31,15 +32,6 @@ export class JsonScanner {
     throw new SqlError(SqlState.systemError, `the cluster's reply is ${isCut ? 'cut short' : 'not valid JSON'}`, {
       detail: `Reading stopped at byte ${at} of ${this.bytes.length}.`,
     });
-  }
-
-  /** Whether the bytes at an offset are those of `words`, as `toWords` cuts them. */
-  protected matches(words: Int32Array, length: number, at: number): boolean {
-    const { view } = this;
-    const last = words.length - 1;
-    if (last < 0 || at + length - 4 > this.lastWord) return false;
-    for (let i = 0; i < last; i++) if (view.getInt32(at + 4 * i, true) !== words[i]) return false;
-    return view.getInt32(at + length - 4, true) === words[last];
   }
 
   protected skipSpace(at: number): number {
@@ -79,20 +71,11 @@ export class JsonScanner {
   }
 
   protected skipString(at: number): number {
-    const { view, lastWord } = this;
-    for (at++; at <= lastWord; at += 4) {
-      // Four bytes at a time: the lowest bit of `stops` marks the first quote, backslash or control character.
-      const word = view.getInt32(at, true);
-      const stops = (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;
-      if (stops === 0) continue;
-      at += (31 - Math.clz32(stops & -stops)) >> 3;
-      if (this.bytes[at] === Char.quote && this.isValidUtf8) return at + 1;
-      break;
-    }
-    return this.skipRestOfString(at);
+    at = findStringStop(this.view, at + 1, this.lastWord);
+    return this.bytes[at] === Char.quote && this.isValidUtf8 ? at + 1 : this.skipRestOfString(at);
   }
 
-  private skipRestOfString(at: number): number {
+  protected skipRestOfString(at: number): number {
     const { bytes } = this;
     this.irregularities++;
     for (; at < bytes.length; at++) {
@@ -112,7 +95,11 @@ export class JsonScanner {
     const { bytes } = this;
     if (bytes[at]! > Char.nine) return this.skipWord(at);
     if (bytes[at] === Char.minus) at++;
-    at = bytes[at] === Char.zero ? at + 1 : this.skipDigits(at);
+    return this.skipFractionAndExponent(bytes[at] === Char.zero ? at + 1 : this.skipDigits(at));
+  }
+
+  protected skipFractionAndExponent(at: number): number {
+    const { bytes } = this;
     if (bytes[at] === Char.dot) at = this.skipDigits(at + 1);
     if ((bytes[at]! | 0x20) !== Char.e) return at;
     return this.skipDigits(bytes[at + 1] === Char.plus || bytes[at + 1] === Char.minus ? at + 2 : at + 1);
@@ -172,10 +159,15 @@ export class JsonScanner {
   }
 }
 
-/** Cuts bytes into 32-bit words, of which the last may overlap the one before. Fewer than four bytes give none. */
-export function toWords(bytes: Buffer): Int32Array {
-  const length = bytes.length < 4 ? 0 : Math.ceil(bytes.length / 4);
-  return Int32Array.from({ length }, (_, i) => bytes.readInt32LE(Math.min(4 * i, bytes.length - 4)));
+/** Finds the next quote, backslash or control character, four bytes at a time. It may stop early near the end. */
+export function findStringStop(view: DataView, at: number, lastWord: number): number {
+  for (; at <= lastWord; at += 4) {
+    const word = view.getInt32(at, true);
+    // Subtracting borrows from the top bit of a byte that is too small, and the XORs make the wanted bytes small.
+    const stops = (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;
+    if (stops !== 0) return at + ((31 - Math.clz32(stops & -stops)) >> 3);
+  }
+  return at;
 }
 
 /** The text of a JSON string that the scanner has passed, given with its quotes. */

@@ -21,12 +21,11 @@ export function parseJavaDouble(text: string): number | undefined {
 }
 
 /** The whole part of a decimal, to the digit. Undefined if it is not a decimal, or is too long for any field. */
-function truncateDecimal(text: string, allowsFraction: boolean): bigint | undefined {
+function truncateDecimal(text: string): bigint | undefined {
   const [, sign, whole, fraction = '', exponent = '0'] = DECIMAL.exec(text) ?? [];
   if (whole === undefined) return undefined;
   const digits = (whole + fraction).replace(/^0+/, '');
   const length = digits.length - fraction.length + Number(exponent);
-  if (!allowsFraction && /[1-9]/.test(digits.slice(Math.max(length, 0)))) return undefined;
   if (digits === '' || length <= 0) return 0n;
   return length > MAX_INTEGER_DIGITS ? undefined : BigInt(sign + digits.slice(0, length).padEnd(length, '0'));
 }
@@ -45,16 +44,17 @@ export function toInteger(
   if (isString && !coerce) return undefined;
   let value: bigint | undefined;
   if (type === 'unsigned_long' || (type === 'long' && (isString || /^-?\d+$/.test(text)))) {
-    value = truncateDecimal(text, coerce);
+    value = truncateDecimal(text);
   } else {
     let double = parseJavaDouble(text);
-    if (double === undefined || !(coerce || Number.isInteger(double))) return undefined;
+    if (double === undefined) return undefined;
     if (Number.isNaN(double)) return 0n;
     if (type === 'byte' || (type === 'short' && !isString)) double = Math.trunc(double);
     if (double < Number(min) || double > Number(max)) return undefined;
     value = double === Number(max) ? max : BigInt(Math.trunc(double));
   }
-  return value !== undefined && value >= min && value <= max ? value : undefined;
+  if (value === undefined || value < min || value > max) return undefined;
+  return coerce || Number(value) === Number(text) ? value : undefined;
 }
 
 /** The shortest decimal that rounds to the same 32-bit float as `value`. */

@@ -1,5 +1,7 @@
 import { Char } from './ascii.js';
 
+const { zero } = Char;
+
 const INITIAL_SIZE = 1 << 16;
 const MAX_KEPT_SIZE = 1 << 24;
 /** Up to here a loop beats the cost of calling into the runtime. */
@@ -103,7 +105,7 @@ export class Output {
     const { bytes } = this;
     for (let at = start + width - 1; at >= start; at--) {
       const rest = (value / 10) | 0;
-      bytes[at] = Char.zero + value - rest * 10;
+      bytes[at] = zero + value - rest * 10;
       value = rest;
     }
   }

@@ -8,6 +8,8 @@ import { splitExponential } from './numbers.js';
 import type { Output } from './output.js';
 import type { ValueSink } from './values.js';
 
+const { colon, dot, minus, plus, space, zero } = Char;
+
 /**
  * Whether the encoders give the bytes that PostgreSQL would send. `settings` holds those that differ from the defaults,
  * by lower-case name. The time zone is no obstacle, as long as the encoder is given its offsets.
@@ -51,8 +53,12 @@ export class TextSink implements ValueSink {
     this.out.string(value);
   }
 
+  digits(view: DataView, start: number, end: number): void {
+    this.out.copy(view, start, end);
+  }
+
   integer(value: number): void {
-    if (value < 0) this.out.byte(Char.minus);
+    if (value < 0) this.out.byte(minus);
     this.out.digits(Math.abs(value), 1);
   }
 
@@ -69,7 +75,7 @@ export class TextSink implements ValueSink {
     const power = POWERS_OF_TEN[scale]!;
     const magnitude = Math.abs(digits);
     if (magnitude * 1e4 < power) return this.float(digits / power);
-    if (digits < 0) this.out.byte(Char.minus);
+    if (digits < 0) this.out.byte(minus);
     const whole = Math.floor(magnitude / power);
     this.out.digits(whole, 1);
     this.fraction(magnitude - whole * power, scale);
@@ -88,23 +94,26 @@ export class TextSink implements ValueSink {
     const { year, month, dayOfMonth } = this.date;
     const time = (seconds + offset - day * SECONDS_PER_DAY) | 0;
     out.digits(year > 0 ? year : 1 - year, 4);
-    this.twoDigits(Char.minus, month);
-    this.twoDigits(Char.minus, dayOfMonth);
-    this.twoDigits(Char.space, (time / 3600) | 0);
-    this.twoDigits(Char.colon, ((time / 60) | 0) % 60);
-    this.twoDigits(Char.colon, time % 60);
-    this.fraction(micros, 6);
+    const at = out.advance('-MM-DD HH:MM:SS'.length);
+    const { view } = out;
+    putPart(view, at, minus, month);
+    putPart(view, at + 3, minus, dayOfMonth);
+    putPart(view, at + 6, space, (time / 3600) | 0);
+    putPart(view, at + 9, colon, ((time / 60) | 0) % 60);
+    putPart(view, at + 12, colon, time % 60);
+    if (micros % 1000 === 0) this.fraction((micros / 1000) | 0, 3);
+    else this.fraction(micros, 6);
     const distance = Math.abs(offset);
-    this.twoDigits(offset < 0 ? Char.minus : Char.plus, (distance / 3600) | 0);
-    if (distance % 3600 !== 0) this.twoDigits(Char.colon, ((distance / 60) | 0) % 60);
-    if (distance % 60 !== 0) this.twoDigits(Char.colon, distance % 60);
+    this.offsetPart(offset < 0 ? minus : plus, (distance / 3600) | 0);
+    if (distance % 3600 !== 0) this.offsetPart(colon, ((distance / 60) | 0) % 60);
+    if (distance % 60 !== 0) this.offsetPart(colon, distance % 60);
     if (year <= 0) out.ascii(' BC');
   }
 
   inet(address: Uint8Array): void {
     if (address.length > 4) return this.out.ascii(formatIpv6(address));
     for (let i = 0; i < 4; i++) {
-      if (i > 0) this.out.byte(Char.dot);
+      if (i > 0) this.out.byte(dot);
       this.out.digits(address[i]!, 1);
     }
   }
@@ -113,22 +122,25 @@ export class TextSink implements ValueSink {
     this.out.string(`\\x${value.toString('hex')}`);
   }
 
-  private twoDigits(separator: number, value: number): void {
+  private offsetPart(separator: number, value: number): void {
     const at = this.out.advance(3);
-    const { bytes } = this.out;
-    const tens = (value / 10) | 0;
-    bytes[at] = separator;
-    bytes[at + 1] = Char.zero + tens;
-    bytes[at + 2] = Char.zero + value - 10 * tens;
+    putPart(this.out.view, at, separator, value);
   }
 
   private fraction(digits: number, scale: number): void {
     if (digits === 0) return;
     const { out } = this;
-    out.byte(Char.dot);
+    out.byte(dot);
     out.digits(digits, scale);
-    while (out.bytes[out.length - 1] === Char.zero) out.length--;
+    while (out.bytes[out.length - 1] === zero) out.length--;
   }
+}
+
+/** A separator and two digits. */
+function putPart(view: DataView, at: number, separator: number, value: number): void {
+  const tens = (value / 10) | 0;
+  view.setUint8(at, separator);
+  view.setUint16(at + 1, ((zero + tens) << 8) | (zero + value - 10 * tens));
 }
 
 function offsetAt({ transitions, offsets }: ZoneOffsets, seconds: number): number {

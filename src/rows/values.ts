@@ -3,6 +3,8 @@ export interface ValueSink {
   /** Valid UTF-8 without NUL. */
   utf8(view: DataView, start: number, end: number): void;
   string(value: string): void;
+  /** A safe integer, in decimal digits with no sign and no zero in front. */
+  digits(view: DataView, start: number, end: number): void;
   /** A safe integer. */
   integer(value: number): void;
   bigint(value: bigint): void;
