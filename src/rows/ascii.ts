@@ -24,6 +24,7 @@ export const Char = {
   f: 0x66,
   n: 0x6e,
   t: 0x74,
+  u: 0x75,
   openBrace: 0x7b,
   closeBrace: 0x7d,
 } as const;

@@ -5,9 +5,11 @@ import { docValueFormat, type Family, fieldType, type IntegerRange } from './fie
 import { Form, type Scalars, splitPath } from './hit-paths.js';
 import type { HitWalker } from './hit-walker.js';
 import { parseAddress } from './ip-address.js';
+import { writeUnescaped } from './json-escapes.js';
 import { JsonReader } from './json-reader.js';
 import { decodeString } from './json-scanner.js';
 import { parseJavaDouble, shortestFloat32, toInteger } from './numbers.js';
+import { Output } from './output.js';
 import type { ValueSink, ValueSource } from './values.js';
 
 const { plainString, escapedString, digits: onlyDigits } = Form;
@@ -19,6 +21,8 @@ const BOOLEANS = new Map([
   ['false', false],
   ['', false],
 ]);
+
+const unescaped = new Output();
 
 export type FieldPlace =
   | { readonly kind: 'source'; readonly field: FieldSpec }
@@ -84,19 +88,20 @@ class ScalarReader implements ValueSource {
   private emitOther(start: number, end: number, form: number, sink: ValueSink): boolean {
     const { bytes, view } = this.walker;
     if (form === plainString) return this.convert(bytes, start + 1, end - 1, true, sink);
-    if (form === escapedString) return this.emitDecoded(decodeString(bytes, start, end), sink);
+    if (form === escapedString) return this.emitUnescaped(start + 1, end - 1, sink);
     if (!this.isText) return this.convert(bytes, start, end, false, sink);
     sink.utf8(view, start, end);
     return true;
   }
 
-  private emitDecoded(text: string, sink: ValueSink): boolean {
-    if (this.isText) {
-      sink.string(text);
-      return true;
-    }
-    const bytes = Buffer.from(text);
-    return this.convert(bytes, 0, bytes.length, true, sink);
+  private emitUnescaped(start: number, end: number, sink: ValueSink): boolean {
+    const { bytes, isValidUtf8 } = this.walker;
+    unescaped.clear();
+    if (isValidUtf8) writeUnescaped(unescaped, bytes, start, end);
+    else unescaped.string(decodeString(bytes, start - 1, end + 1));
+    if (!this.isText) return this.convert(unescaped.bytes, 0, unescaped.length, true, sink);
+    sink.utf8(unescaped.view, 0, unescaped.length);
+    return true;
   }
 
   private convert(bytes: Buffer, start: number, end: number, isString: boolean, sink: ValueSink): boolean {

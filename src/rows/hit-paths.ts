@@ -53,9 +53,11 @@ export class Key {
   /** The key that came next last time. Documents mostly repeat their order, so it is tried first. */
   next: Key | undefined = undefined;
   readonly length: number = 0;
-  /** The spelling in 32-bit words, of which the last may overlap the one before. */
-  private readonly words: number[] = [];
+  /** The spelling in 32-bit words, which may overlap. Most keys need only these three, which are quickest to reach. */
+  private readonly firstWord: number = 0;
+  private readonly middleWord: number = 0;
   private readonly lastWord: number = 0;
+  private readonly words: number[] = [];
   readonly scalars: Scalars | undefined;
   readonly needsFragments: boolean;
 
@@ -66,17 +68,22 @@ export class Key {
     readonly crossings: readonly { readonly fragments: Fragment[]; readonly member: string }[],
   ) {
     this.length = spelling.length;
-    for (let at = 0; at < spelling.length - 4; at += 4) this.words.push(spelling.readInt32LE(at));
+    this.firstWord = spelling.readInt32LE(0);
+    this.middleWord = spelling.readInt32LE((spelling.length >> 1) - 2);
     this.lastWord = spelling.readInt32LE(spelling.length - 4);
+    for (let at = 4; at < spelling.length - 4; at += 4) this.words.push(spelling.readInt32LE(at));
     this.scalars = target?.scalars;
     this.needsFragments = crossings.length > 0 || target?.fragments !== undefined;
   }
 
   /** The view must reach to the key's end. */
   isAt(view: DataView, at: number): boolean {
+    const { length } = this;
+    if (view.getInt32(at, true) !== this.firstWord || view.getInt32(at + length - 4, true) !== this.lastWord)
+      return false;
+    if (length <= 12) return view.getInt32(at + (length >> 1) - 2, true) === this.middleWord;
     const { words } = this;
-    if (view.getInt32(at + this.length - 4, true) !== this.lastWord) return false;
-    for (let i = 0; i < words.length; i++) if (view.getInt32(at + 4 * i, true) !== words[i]) return false;
+    for (let i = 0; i < words.length; i++) if (view.getInt32(at + 4 + 4 * i, true) !== words[i]) return false;
     return true;
   }
 }

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { SqlError, SqlState } from '../sql/error.js';
 import { Char, isDigit } from './ascii.js';
+import { isEscapeAt } from './json-escapes.js';
 
-const ESCAPE = /^\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/;
 const LITERALS = { true: 0x65757274, null: 0x6c6c756e, alse: 0x65736c61 } as const;
 
 /**
@@ -13,9 +13,9 @@ const LITERALS = { true: 0x65757274, null: 0x6c6c756e, alse: 0x65736c61 } as con
 export class JsonScanner {
   bytes: Buffer = Buffer.alloc(0);
   view: DataView = new DataView(new ArrayBuffer(0));
+  isValidUtf8 = true;
   /** Counts the strings and comments passed so far that cannot be copied as they are. */
   protected irregularities = 0;
-  protected isValidUtf8 = true;
   /** The last offset at which four bytes can be read. */
   protected lastWord = 0;
   private readonly closers: number[] = [];
@@ -83,8 +83,7 @@ export class JsonScanner {
       if (byte === Char.quote) return at + 1;
       if (byte < Char.space) break;
       if (byte !== Char.backslash) continue;
-      const isCommon = bytes[at + 1] === Char.quote || bytes[at + 1] === Char.n;
-      if (!isCommon && !ESCAPE.test(bytes.toString('latin1', at, at + 6))) break;
+      if (!isEscapeAt(bytes, at)) break;
       at++;
     }
     return this.fail(at);

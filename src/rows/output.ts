@@ -22,9 +22,13 @@ export class Output {
       this.bytes.copy(result, 0, 0, this.length);
       return result;
     } finally {
-      this.length = 0;
-      if (this.capacity > MAX_KEPT_SIZE) this.resize(INITIAL_SIZE);
+      this.clear();
     }
+  }
+
+  clear(): void {
+    this.length = 0;
+    if (this.capacity > MAX_KEPT_SIZE) this.resize(INITIAL_SIZE);
   }
 
   /** Adds bytes for the caller to fill, and returns their offset. It may replace `bytes` and `view`. */
@@ -63,18 +67,25 @@ export class Output {
     this.bytes.set(bytes, at);
   }
 
+  /** Copies valid UTF-8, in words of which the last may overlap the one before. */
   copy(source: DataView, start: number, end: number): void {
     const size = end - start;
-    if (size > MAX_LOOP_COPY) return this.append(new Uint8Array(source.buffer, source.byteOffset + start, size));
+    if (size > MAX_LOOP_COPY) return this.copyLong(source, start, size);
     const at = this.advance(size);
     const { view } = this;
-    if (size < 4) {
-      for (let i = 0; i < size; i++) view.setUint8(at + i, source.getUint8(start + i));
-      return;
-    }
-    const last = size - 4;
-    for (let i = 0; i < last; i += 4) view.setInt32(at + i, source.getInt32(start + i, true), true);
-    view.setInt32(at + last, source.getInt32(start + last, true), true);
+    if (size >= 8) {
+      // A double could change only if it were a NaN, and no eight bytes of UTF-8 spell one.
+      const last = size - 8;
+      for (let i = 0; i < last; i += 8) view.setFloat64(at + i, source.getFloat64(start + i, true), true);
+      view.setFloat64(at + last, source.getFloat64(end - 8, true), true);
+    } else if (size >= 4) {
+      view.setInt32(at, source.getInt32(start, true), true);
+      view.setInt32(at + size - 4, source.getInt32(end - 4, true), true);
+    } else for (let i = 0; i < size; i++) view.setUint8(at + i, source.getUint8(start + i));
+  }
+
+  private copyLong(source: DataView, start: number, size: number): void {
+    this.append(new Uint8Array(source.buffer, source.byteOffset + start, size));
   }
 
   ascii(text: string): void {

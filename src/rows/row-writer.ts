@@ -46,8 +46,11 @@ export class RowWriter {
       const start = out.advance(4);
       const isPresent =
         !column.isArray && source.count() === 1 ? source.emit(0, sink) : this.writeAll(column, source, sink);
-      if (!isPresent) out.length = start + 4;
-      out.view.setInt32(start, isPresent ? out.length - start - 4 : NULL_LENGTH);
+      if (isPresent) out.view.setInt32(start, out.length - start - 4);
+      else {
+        out.length = start;
+        out.int32(NULL_LENGTH);
+      }
     }
     if (!this.isDataRow) return;
     out.bytes[rowStart] = Char.D;

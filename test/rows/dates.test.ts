@@ -61,7 +61,10 @@ async function printed(mappings: Trial['mapping'][]) {
     const aggs = ['UTC', '-03:30', 'Europe/Paris'].map((time_zone) => ({
       date_histogram: { field: `${locale}`, fixed_interval: '1ms', min_doc_count: 1, format, time_zone },
     }));
-    const { aggregations } = await cluster('POST', `${index}/_search`, { size: 0, aggs: Object.fromEntries(aggs.entries()) });
+    const { aggregations } = await cluster('POST', `${index}/_search`, {
+      size: 0,
+      aggs: Object.fromEntries(aggs.entries()),
+    });
     const buckets = Object.values<{ buckets: { key_as_string: string }[] }>(aggregations).flatMap(
       (each) => each.buckets,
     );

@@ -24,7 +24,7 @@ const PATHS = ['a', 'b', 'é"', 'a.a', 'a.b', 'b.é"', 'a.b.a', 'a-longer-name.a
 
 const key = fc.array(fc.constantFrom(...NAMES), { minLength: 1, maxLength: 2 }).map((names) => names.join('.'));
 const text = fc.string({
-  unit: fc.constantFrom('x', 'y', ' ', '"', '\\', '/', '*', '\n', '\0', '}', 'é', '😀', '\ud800'),
+  unit: fc.constantFrom('x', 'y', ' ', '"', '\\', '/', '*', '\n', '\0', '}', 'é', '😀', '€', '\ud800', '\udc00'),
 });
 const { document } = fc.letrec<{ value: Json; document: Record<string, Json> }>((tie) => ({
   value: fc.oneof(

@@ -86,12 +86,10 @@ const samples: [mappingType: string, values: fc.Arbitrary<Sample>, type?: SqlTyp
   ],
   [
     'binary',
-    fc
-      .uint8Array()
-      .map((bytes) => ({
-        json: `"${Buffer.from(bytes).toString('base64')}"`,
-        input: `\\x${Buffer.from(bytes).toString('hex')}`,
-      })),
+    fc.uint8Array().map((bytes) => ({
+      json: `"${Buffer.from(bytes).toString('base64')}"`,
+      input: `\\x${Buffer.from(bytes).toString('hex')}`,
+    })),
   ],
   ['date', moments.map(moment)],
   ['date_nanos', fc.nat(999_999).map((micros) => inQuotes(`2024-02-29T23:59:59.${String(micros).padStart(6, '0')}Z`))],

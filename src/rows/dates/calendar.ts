@@ -38,6 +38,20 @@ export function daysInMonth(year: number, month: number): number {
   return year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0) ? 29 : 28;
 }
 
+/** Seconds since 1970 for parts that are not negative, or NaN if there is no such date and time. */
+export function secondsAt(
+  year: number,
+  month: number,
+  day: number,
+  hour: number,
+  minute: number,
+  second: number,
+): number {
+  if (month < 1 || month > 12 || day < 1 || (day > 28 && day > daysInMonth(year, month))) return NaN;
+  if (hour > 23 || minute > 59 || second > 59) return NaN;
+  return epochDay(year, month, day) * SECONDS_PER_DAY + (hour * 3600 + minute * 60 + second);
+}
+
 const FIRST_SECOND = epochDay(-4713, 11, 24) * SECONDS_PER_DAY;
 const END_SECOND = epochDay(294_277, 1, 1) * SECONDS_PER_DAY;
 

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { Char } from '../ascii.js';
 import type { Instant } from './calendar.js';
 import { parseEpoch } from './epoch.js';
+import { fixedWidthParser } from './fixed-width.js';
 import { ISO_WEEKS, languageTag, type WeekRules, weekRules } from './locale.js';
 import { namedFormat } from './named-formats.js';
 import { ParsedDate, UnsupportedDateError } from './parsed-date.js';
@@ -12,6 +13,7 @@ import type { Step } from './steps.js';
 /** Reads a date by one of the alternatives of a mapping's format. */
 export type DateFormat = (bytes: Buffer, start: number, end: number, result: Instant) => Outcome;
 
+const TAKES_PLAIN_DATE = /^(?:strict_)?date(?:_optional_time)?$/;
 const NO_BYTES = Buffer.alloc(0);
 const compiled = new LRUCache<string, DateFormat>({ max: 500 });
 
@@ -38,11 +40,15 @@ function compile(alternative: string, locale: string | undefined, isLenient: boo
   if (alternative === 'epoch_millis') return epoch(3);
   if (alternative === 'epoch_micros') return epoch(6);
   const named = namedFormat(alternative);
-  if (named) return fromStep(named.step, named.strictness, ISO_WEEKS);
+  if (named) {
+    const format = fromStep(named.step, named.strictness, ISO_WEEKS);
+    return TAKES_PLAIN_DATE.test(alternative) ? withShortCut('yyyy-MM-dd', format) : format;
+  }
   try {
     const tag = languageTag(locale);
     const weeks = /[Ywec]/.test(alternative.replace(/'[^']*'/g, '')) ? weekRules(tag) : ISO_WEEKS;
-    return fromStep(compilePattern(alternative, { languageTag: tag, isLenient }), 'strict', weeks);
+    const step = compilePattern(alternative, { languageTag: tag, isLenient });
+    return withShortCut(alternative, fromStep(step, 'strict', weeks));
   } catch (error) {
     // Intl throws a RangeError for a locale that it does not understand.
     if (!(error instanceof UnsupportedDateError || error instanceof RangeError)) throw error;
@@ -50,6 +56,13 @@ function compile(alternative: string, locale: string | undefined, isLenient: boo
       throw new UnsupportedDateError(error.message);
     };
   }
+}
+
+function withShortCut(pattern: string, format: DateFormat): DateFormat {
+  const shortCut = fixedWidthParser(pattern);
+  if (!shortCut) return format;
+  return (bytes, start, end, result) =>
+    shortCut(bytes, start, end, result) ? 'read' : format(bytes, start, end, result);
 }
 
 function epoch(subsecondDigits: number): DateFormat {

@@ -1,5 +1,5 @@
 import { Char, isDigit, POWERS_OF_TEN } from '../ascii.js';
-import { daysInMonth, epochDay, type Instant, SECONDS_PER_DAY } from './calendar.js';
+import { type Instant, secondsAt } from './calendar.js';
 
 const { colon, dot, minus, plus, T, Z, zero } = Char;
 
@@ -13,8 +13,8 @@ export function parseCommonIso(bytes: Buffer, start: number, end: number, result
   const hour = twoDigits(bytes, start + 11);
   const minute = twoDigits(bytes, start + 14);
   const second = twoDigits(bytes, start + 17);
-  if (year > 9999 || month < 1 || month > 12 || day < 1 || day > daysInMonth(year, month)) return false;
-  if (hour > 23 || minute > 59 || second > 59) return false;
+  const local = secondsAt(year, month, day, hour, minute, second);
+  if (year > 9999 || Number.isNaN(local)) return false;
 
   let at = start + 19;
   let nanos = 0;
@@ -31,7 +31,7 @@ export function parseCommonIso(bytes: Buffer, start: number, end: number, result
     if (hours > 17 || minutes > 59) return false;
     offset = (bytes[at] === plus ? 60 : -60) * (hours * 60 + minutes);
   } else if (at < end && (end - at > 1 || bytes[at] !== Z)) return false;
-  result.seconds = epochDay(year, month, day) * SECONDS_PER_DAY + hour * 3600 + minute * 60 + second - offset;
+  result.seconds = local - offset;
   result.nanos = nanos;
   return true;
 }
