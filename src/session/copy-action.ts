@@ -60,7 +60,7 @@ export function copyAction(session: Session, node: CopyStmt, outer: Statement): 
         hint: "Use COPY TO STDOUT, or psql's \\copy.",
       });
     }
-    const options = readCopyOptions(node.options, session.connection.encoding);
+    const options = readCopyOptions(node.options, outer.text, session.connection.encoding);
     const copy = (query: Statement): Promise<string> =>
       withPortal(session, queryAction(session, query), [], (portal) => copyOut(session, portal, options));
     if (!node.query) return copy(tableQuery(node)).catch(throwUnplaced);

@@ -1,5 +1,6 @@
 import type { DefElem, Node } from 'libpg-query';
 import { SqlError, SqlState } from '../sql/error.js';
+import { positionAt } from '../sql/parser.js';
 import type { Field } from '../sql/result.js';
 import type { TextLayout } from '../wire/copy-data.js';
 import { findEncoding, type Encoding } from '../wire/encoding.js';
@@ -12,6 +13,7 @@ export interface CopyOptions {
   readonly layout?: (fields: readonly Field[]) => TextLayout;
 }
 
+const FORMATS = ['text', 'csv', 'binary'];
 const FOR_OUTPUT = ['format', 'delimiter', 'null', 'header', 'quote', 'escape', 'force_quote', 'encoding'];
 const FOR_INPUT = ['freeze', 'default', 'force_not_null', 'force_null', 'on_error', 'reject_limit', 'log_verbosity'];
 
@@ -21,15 +23,23 @@ const MAX_NULL_BYTES = 255;
 const invalid = (message: string): SqlError => new SqlError(SqlState.invalidParameterValue, message);
 const unsupported = (message: string): SqlError => new SqlError(SqlState.featureNotSupported, message);
 
-function collect(nodes: readonly Node[] | undefined): Map<string, DefElem> {
+function faultIn({ defname = '', arg }: DefElem, isRepeated: boolean): SqlError | undefined {
+  const syntaxError = (message: string): SqlError => new SqlError(SqlState.syntaxError, message);
+  const text = constantText(arg);
+  if (!FOR_OUTPUT.includes(defname)) return syntaxError(`option "${defname}" not recognized`);
+  if (isRepeated) return syntaxError('conflicting or redundant options');
+  if (!arg && defname !== 'header') return syntaxError(`${defname} requires a parameter`);
+  if (defname === 'format' && !FORMATS.includes(text)) return invalid(`COPY format "${text}" not recognized`);
+  return undefined;
+}
+
+function collect(nodes: readonly Node[] | undefined, sql: string): Map<string, DefElem> {
   const options = new Map<string, DefElem>();
   for (const option of definitionsOf(nodes)) {
-    const { defname = '' } = option;
+    const { defname = '', location = 0 } = option;
     if (FOR_INPUT.includes(defname)) throw invalid(`COPY ${defname.toUpperCase()} cannot be used with COPY TO`);
-    if (!FOR_OUTPUT.includes(defname)) throw new SqlError(SqlState.syntaxError, `option "${defname}" not recognized`);
-    if (options.has(defname)) throw new SqlError(SqlState.syntaxError, 'conflicting or redundant options');
-    if (!option.arg && defname !== 'header')
-      throw new SqlError(SqlState.syntaxError, `${defname} requires a parameter`);
+    const fault = faultIn(option, options.has(defname));
+    if (fault) throw fault.at(positionAt(sql, location));
     options.set(defname, option);
   }
   return options;
@@ -57,12 +67,15 @@ function forcedColumns(columns: Node | undefined, fields: readonly Field[]): boo
   return fields.map((field) => names.includes(field.name));
 }
 
-export function readCopyOptions(nodes: readonly Node[] | undefined, clientEncoding: Encoding): CopyOptions {
-  const options = collect(nodes);
+export function readCopyOptions(
+  nodes: readonly Node[] | undefined,
+  sql: string,
+  clientEncoding: Encoding,
+): CopyOptions {
+  const options = collect(nodes, sql);
   const text = (name: string, fallback: string): string =>
     options.has(name) ? constantText(options.get(name)?.arg) : fallback;
   const format = text('format', 'text');
-  if (!['text', 'csv', 'binary'].includes(format)) throw invalid(`COPY format "${format}" not recognized`);
   const encoding = findEncoding(text('encoding', clientEncoding.name));
   if (!encoding) throw invalid('argument to option "encoding" must be a valid encoding name');
   const hasHeader = readHeader(options.get('header'));

@@ -84,6 +84,8 @@ export function fetchAction(session: Session, node: FetchStmt): Action {
       const portal = findCursor(session, name);
       const { cursor } = await portal.open(portal.definition.formats).catch(throwUnplaced);
       if (howMany === 0 && direction !== 'FETCH_ABSOLUTE') return `MOVE ${Number(cursor.isOnRow)}`;
+      // A rewind with nowhere to go needs no scrolling.
+      if (direction === 'FETCH_BACKWARD' && howMany === FETCH_ALL && cursor.isAtStart) return 'MOVE 0';
       let count = 0;
       for await (const batch of moving(portal, cursor, movement)) count += batch.count;
       return `MOVE ${count}`;

@@ -22,6 +22,7 @@ export class Cursor {
   private pulled = 0;
   private batch: PlacedBatch | undefined;
   private offsets: Uint32Array | undefined;
+  private lastMove: Rows | undefined;
 
   /** `pull` gives the next rows, and then nothing for ever. */
   constructor(
@@ -29,17 +30,41 @@ export class Cursor {
     private readonly file: RowFile | undefined,
   ) {}
 
+  get isAtStart(): boolean {
+    return this.position === 0;
+  }
+
   get isOnRow(): boolean {
     return this.position > 0 && this.position <= this.pulled;
   }
 
-  async *fetch({ direction, count }: Movement): Rows {
+  /** A FETCH moves all the way even if the client takes only some of its rows, so the next one finishes it. */
+  async *fetch(movement: Movement): Rows {
+    const previous = this.lastMove;
+    const move = (this.lastMove = this.move(movement));
+    if (previous) await skip(previous);
+    for (let next = await move.next(); !next.done; next = await move.next()) {
+      yield next.value;
+      if (this.lastMove !== move) {
+        throw new SqlError(SqlState.featureNotSupported, 'a suspended FETCH cannot go on after its cursor has moved');
+      }
+    }
+  }
+
+  /** Reads on without moving, so that a result with no more rows completes. */
+  async lookAhead(): Promise<void> {
+    await this.load(this.position);
+  }
+
+  private async *move({ direction, count }: Movement): Rows {
     if (direction === 'absolute') {
       if (count < 0) await skip(this.forward(Infinity));
       yield* this.jumpTo(count < 0 ? this.position + count : count);
     } else if (count === 0) {
+      if (direction === 'backward') this.requireScroll();
       if (this.isOnRow) yield* this.jumpTo(this.position);
     } else if (direction === 'relative') {
+      if (count < 0) this.requireScroll();
       yield* this.jumpTo(this.position + count);
     } else {
       yield* (direction === 'forward') === count > 0 ? this.forward(Math.abs(count)) : this.backward(Math.abs(count));

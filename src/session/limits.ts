@@ -7,7 +7,7 @@ export const defaultLimits = {
   /** One protocol message, such as a Bind with all its values. */
   messageBytes: 64 * MEBIBYTE,
   /** Characters of SQL in one message. Parsing holds up every session, so this is far below `messageBytes`. */
-  queryLength: 4 * MEBIBYTE,
+  queryLength: 2 * MEBIBYTE,
   /** This and the limits below hold for each session. */
   preparedStatements: 10_000,
   /** Portals and cursors together. */

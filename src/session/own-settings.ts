@@ -76,10 +76,11 @@ function unchangeable(_value: string, name: string): string {
 }
 
 const isolation: OwnSetting = { initial: () => 'read committed', canonical: isolationLevel };
+const onByDefault: OwnSetting = { initial: () => 'on', canonical: onOrOff };
 const offByDefault: OwnSetting = { initial: () => 'off', canonical: onOrOff };
 
 export const ownSettings: ReadonlyMap<string, OwnSetting> = new Map<string, OwnSetting>([
-  ['elastigres.pushdown', { initial: () => 'on', canonical: onOrOff, travels: true }],
+  ['elastigres.pushdown', { ...onByDefault, travels: true }],
   ['elastigres.approximate', { ...offByDefault, travels: true }],
   ['application_name', { initial: () => '', canonical: applicationName, travels: true }],
   ['client_encoding', { initial: () => 'UTF8', canonical: clientEncoding }],
@@ -89,10 +90,10 @@ export const ownSettings: ReadonlyMap<string, OwnSetting> = new Map<string, OwnS
   ['is_superuser', { initial: () => 'off', canonical: unchangeable }],
   ['transaction_timeout', { initial: () => '0', canonical: noTimeout }],
   ['transaction_isolation', isolation],
-  ['transaction_read_only', offByDefault],
+  ['transaction_read_only', onByDefault],
   ['transaction_deferrable', offByDefault],
   ['default_transaction_isolation', isolation],
-  ['default_transaction_read_only', offByDefault],
+  ['default_transaction_read_only', onByDefault],
   ['default_transaction_deferrable', offByDefault],
 ]);
 

@@ -64,6 +64,7 @@ export class Portal {
   /** Starts the work unless it has started, and ties it to the running statement. */
   async open(resultFormats: readonly Format[], expectedFields?: readonly Field[]): Promise<OpenResult> {
     const { action, parameters, cursor } = this.definition;
+    if (this.controller.signal.aborted) this.close();
     if (this.isClosed || action?.kind !== 'rows') throw this.cannotRun();
     this.session.interrupter.watch(this.controller);
     if (this.result) return this.result;

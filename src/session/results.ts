@@ -48,6 +48,10 @@ export async function sendRows(
       count += batch.count;
       await session.deliver(rowsForClient(batch, result.fields, formats, connection.encoding).bytes);
     }
+    // Settings change only on completion, which a client that asks for one row and gets it would never reach.
+    if (count === limit && /set_config/i.test(portal.definition.prepared?.statement?.text ?? '')) {
+      await result.cursor.lookAhead();
+    }
   } catch (error) {
     portal.close();
     throw error;
