@@ -2,6 +2,7 @@ import { SqlError, SqlState } from '../sql/error.js';
 import type { Field, Format, Parameter, RowBatch, RowStream, StatementContext } from '../sql/result.js';
 import type { Action } from './action.js';
 import { Cursor } from './cursor.js';
+import { logUnexpected } from './failures.js';
 import { RowFile } from './row-file.js';
 import type { PreparedStatement, Session } from './session.js';
 
@@ -97,8 +98,13 @@ export class Portal {
 
   close(): void {
     this.isClosed = true;
-    this.stream?.close();
     this.file?.close();
+    try {
+      this.stream?.close();
+    } catch (error) {
+      // This also runs from socket events, where an exception would end the process.
+      logUnexpected(error, this.session.services.log);
+    }
     this.stream = this.file = undefined;
   }
 

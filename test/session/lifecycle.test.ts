@@ -175,6 +175,12 @@ test('the columns that a client was told of are held against later runs', async 
   assert.deepEqual(promised, [undefined, 'a', undefined, 'b', undefined]);
 });
 
+test('EXPLAIN EXECUTE explains the prepared query with its arguments', async (t) => {
+  const { client } = await setUp(t);
+  const replies = await client.query('PREPARE p AS SELECT $1 + 1; EXPLAIN (VERBOSE, COSTS off) EXECUTE p (20 * 2)');
+  assert.deepEqual(rows(replies), ['D ["Result"]', 'D ["  Output: 41"]']);
+});
+
 test('limits refuse quickly, and the session goes on', async (t) => {
   const limits = {
     preparedStatements: 1,
