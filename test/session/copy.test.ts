@@ -1,7 +1,7 @@
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { quoteLiteral } from '#src/sql/quote.js';
-import { comparedWithPostgres, extended, synced, testEach } from './transcript.js';
+import { comparedWithPostgres, extended, synced, testEach } from './transcript.ts';
 
 const agrees = comparedWithPostgres();
 const rows = `(VALUES (1, 'a,"b"'), (NULL, ''), (3, E'é\\t\\n\\\\'))`;

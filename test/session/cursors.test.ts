@@ -10,7 +10,7 @@ import {
   parse,
   synced,
   testEach,
-} from './transcript.js';
+} from './transcript.ts';
 
 const agrees = comparedWithPostgres();
 const series = 'SELECT g, g::text AS t FROM generate_series(1, 5) g';

@@ -5,9 +5,9 @@ import { serialize } from 'pg-protocol';
 import type { Engines } from '#src/engine/contract.js';
 import { startEngines } from '#src/engine/pool.js';
 import type { ListenOptions } from '#src/session/listener.js';
-import { rawMessage, WireClient } from '../support/wire-client.js';
-import { bind, describePortal, describeStatement, execute, parse } from './transcript.js';
-import { startWatchedServer } from './watched-server.js';
+import { rawMessage, WireClient } from '../support/wire-client.ts';
+import { bind, describePortal, describeStatement, execute, parse } from './transcript.ts';
+import { startWatchedServer } from './watched-server.ts';
 
 let engines: Engines;
 before(async () => (engines = await startEngines()));

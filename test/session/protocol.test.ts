@@ -1,5 +1,5 @@
 import { serialize } from 'pg-protocol';
-import { rawMessage } from '../support/wire-client.js';
+import { rawMessage } from '../support/wire-client.ts';
 import {
   bind,
   comparedWithPostgres,
@@ -10,7 +10,7 @@ import {
   parse,
   synced,
   testEach,
-} from './transcript.js';
+} from './transcript.ts';
 
 const series = 'SELECT g FROM generate_series(1, 5) g';
 const failing = 'SELECT 1 / (g - 1) FROM generate_series(1, 2) g';

@@ -1,6 +1,6 @@
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { bind, comparedWithPostgres, execute, extended, parse, synced, testEach } from './transcript.js';
+import { bind, comparedWithPostgres, execute, extended, parse, synced, testEach } from './transcript.ts';
 
 const agrees = comparedWithPostgres();
 const modes = 'SHOW transaction_isolation; SHOW transaction_read_only; SHOW transaction_deferrable';

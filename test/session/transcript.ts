@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { after, before, test } from 'node:test';
 import { serialize } from 'pg-protocol';
-import { startServer } from '../support/server.js';
-import { oracleUrl } from '../support/services.js';
-import { WireClient } from '../support/wire-client.js';
+import { startServer } from '../support/server.ts';
+import { oracleUrl } from '../support/services.ts';
+import { WireClient } from '../support/wire-client.ts';
 
 /** A Query; or messages, after which the replies are read through one of the types in `until`. */
 export type Step = string | { send: Buffer[]; until: string };

@@ -5,7 +5,7 @@ import { test, type TestContext } from 'node:test';
 import { serialize } from 'pg-protocol';
 import { Connection } from '#src/wire/connection.js';
 import { receiveGreeting } from '#src/wire/handshake.js';
-import { rawMessage, WireClient } from '../support/wire-client.js';
+import { rawMessage, WireClient } from '../support/wire-client.ts';
 
 async function connectedPair(t: TestContext) {
   const server = createServer().listen(0, '127.0.0.1');

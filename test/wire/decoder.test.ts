@@ -6,7 +6,7 @@ import { SqlError } from '#src/sql/error.js';
 import { findEncoding, utf8 } from '#src/wire/encoding.js';
 import { FrameReader } from '#src/wire/frames.js';
 import { decodeMessage, decodeStartup } from '#src/wire/frontend.js';
-import { rawMessage } from '../support/wire-client.js';
+import { rawMessage } from '../support/wire-client.ts';
 
 const seeded = { seed: 1, numRuns: 500 };
 const text = fc.string({ unit: 'binary' }).map((string) => string.replaceAll('\0', ''));
