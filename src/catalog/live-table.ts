@@ -35,7 +35,7 @@ export class LiveTable {
   constructor(
     name: string,
     readonly target: Target,
-    private readonly fixedPageSize: number | undefined,
+    readonly fixedPageSize: number | undefined,
   ) {
     this.table = buildTable(name, target.index, [], new Set());
   }
@@ -46,6 +46,11 @@ export class LiveTable {
 
   get arrays(): ReadonlySet<string> {
     return new Set([...this.#foundArrays, ...this.#metArrays]);
+  }
+
+  /** The size of a hit with its source, going by a few. */
+  get hitBytes(): number {
+    return this.#sample.hitBytes;
   }
 
   /** How many hits to ask for at once, so that pages of whole sources, or of so many doc values, stay small. */

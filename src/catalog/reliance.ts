@@ -1,3 +1,4 @@
+import type { Target } from '../elastic/search.js';
 import type { Epoch } from './epoch.js';
 import type { Check } from './facts.js';
 import type { LiveTable } from './live-table.js';
@@ -5,14 +6,13 @@ import type { Column, Table } from './table.js';
 
 /** What a plan took for true is no longer so, and the statement must be planned again. */
 export class StalePlanError extends Error {
-  constructor(table: Table, cause: string) {
-    super(`table "${table.name}" changed while it was being read: ${cause}`);
+  constructor(table: string, cause: string) {
+    super(`table "${table}" changed while it was being read: ${cause}`);
   }
 }
 
 interface Premise {
   readonly column: Column;
-  readonly name: string;
   stillHolds(): Promise<boolean>;
 }
 
@@ -30,6 +30,8 @@ export class Reliance {
   /** `wantsAllColumns`: the statement has a star, so a new field would change its answer. */
   constructor(
     readonly live: LiveTable,
+    /** For the statement's own requests, which end with it. */
+    readonly target: Target,
     private readonly wantsAllColumns: boolean,
   ) {
     this.table = live.table;
@@ -64,7 +66,7 @@ export class Reliance {
   async holds<Fact>(check: Check<Fact>, column: Column, test: (fact: Fact) => boolean): Promise<boolean> {
     const stillHolds = async (): Promise<boolean> => test(await this.estimate(check, column));
     if (!(await stillHolds())) return false;
-    this.#premises.push({ column, name: check.name, stillHolds });
+    this.#premises.push({ column, stillHolds });
     return true;
   }
 
@@ -81,15 +83,16 @@ export class Reliance {
     const { live, table } = this;
     await live.refresh(this.wantsAllColumns);
     if (live.epoch === this.#epoch && live.table === table) return;
-    if (!live.exists) throw new StalePlanError(table, 'it is gone');
+    if (!live.exists) throw new StalePlanError(table.name, 'it is gone');
     const known = new Set(table.indices.map(({ uuid }) => uuid));
-    if (live.table.indices.some(({ uuid }) => !known.has(uuid))) throw new StalePlanError(table, 'it has a new index');
+    if (live.table.indices.some(({ uuid }) => !known.has(uuid)))
+      throw new StalePlanError(table.name, 'it has a new index');
     await Promise.all([this.#checkTypes([...this.#columns], false), this.#checkTypes([...this.#proven], true)]);
     if (this.wantsAllColumns && live.table.version !== table.version)
-      throw new StalePlanError(table, 'its columns changed');
+      throw new StalePlanError(table.name, 'its columns changed');
     const results = await Promise.all(this.#premises.map((premise) => premise.stillHolds()));
     const broken = this.#premises.find((_, i) => !results[i]);
-    if (broken) throw new StalePlanError(table, `new values of field "${broken.column.path}" need another plan`);
+    if (broken) throw new StalePlanError(table.name, `new values of field "${broken.column.path}" need another plan`);
   }
 
   async #checkTypes(columns: readonly Column[], needsProof: boolean): Promise<void> {
@@ -102,7 +105,7 @@ export class Reliance {
         now.fields.size !== column.fields.size ||
         now.isArray !== column.isArray
       ) {
-        throw new StalePlanError(this.table, `field "${column.path}" has another type or mapping`);
+        throw new StalePlanError(this.table.name, `field "${column.path}" has another type or mapping`);
       }
     }
   }

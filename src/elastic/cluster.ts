@@ -35,6 +35,8 @@ class StalledError extends ClusterError {}
 
 function isPassing(error: unknown): boolean {
   if (!(error instanceof ClusterError) || error instanceof StalledError) return false;
+  // The cluster answers 503 to a request for too many buckets.
+  if (error.type === 'too_many_buckets_exception') return false;
   return error.status === undefined || BUSY_STATUSES.has(error.status);
 }
 

@@ -112,6 +112,8 @@ export async function* scroll<Batch extends { count: number }>(
     (_, id) => new Slice(target, max > 1 ? { ...body, slice: { id, max } } : body, pageSize),
   );
   try {
+    // Once a page is out, every slice has taken its snapshot.
+    for (const { arrival } of slices) await firstArrival([arrival!], target.signal);
     for (;;) {
       const arrivals = slices.flatMap(({ arrival }) => arrival ?? []);
       if (arrivals.length === 0) return;

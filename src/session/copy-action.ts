@@ -14,7 +14,7 @@ import { refusal } from './refusals.js';
 import { withPortal } from './results.js';
 import type { Session } from './session.js';
 import { shiftPosition, StatementText, throwUnplaced } from './statement-text.js';
-import { constantText } from './tree.js';
+import { constantText } from '../sql/options.js';
 
 function tableQuery({ relation = {}, attlist }: CopyStmt): Statement {
   const table = [relation.catalogname, relation.schemaname, relation.relname].filter((part) => part !== undefined);

@@ -4,7 +4,7 @@ import { positionAt } from '../sql/parser.js';
 import type { Field } from '../sql/result.js';
 import type { TextLayout } from '../wire/copy-data.js';
 import { findEncoding, type Encoding } from '../wire/encoding.js';
-import { constantText, definitionsOf } from './tree.js';
+import { constantText, definitionsOf } from '../sql/options.js';
 
 export interface CopyOptions {
   readonly encoding: Encoding;

@@ -9,7 +9,7 @@ import { queryAction } from './query-actions.js';
 import { streamOf } from './results.js';
 import type { Session } from './session.js';
 import { checkModeChange, modesOf, outsideBlock, setModes } from './transaction-actions.js';
-import { constantText } from './tree.js';
+import { constantText } from '../sql/options.js';
 
 const TEXT_COLUMN = { tableOid: 0, columnNumber: 0, typeOid: 25, typeSize: -1, typeModifier: -1 };
 

@@ -3,7 +3,7 @@ import { SqlError, SqlState } from '../sql/error.js';
 import { command, type CommandAction } from './action.js';
 import { TRANSACTION_MODES } from './own-settings.js';
 import type { Session } from './session.js';
-import { constantText, definitionsOf } from './tree.js';
+import { constantText, definitionsOf } from '../sql/options.js';
 
 export function outsideBlock(what: string): SqlError {
   return new SqlError(SqlState.noActiveSqlTransaction, `${what} can only be used in transaction blocks`);

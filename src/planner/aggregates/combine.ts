@@ -1,0 +1,112 @@
+import type { FuncCall, Node } from 'libpg-query';
+import type { Column } from '../../catalog/table.js';
+import { asCall, asCast, asOperation, call, cast, coalesce, integer, operation } from '../../sql/nodes.js';
+import { clone, replace } from '../../sql/tree.js';
+import { isConstant, rangesUsed, referencesTo } from '../expressions.js';
+import type { Planning } from '../planning.js';
+import type { Scan } from '../scan.js';
+import { climb, parentsIn } from '../shapes.js';
+import { INTEGER_TYPES, isLossless, isNumberType } from '../types.js';
+import type { Partials } from './partials.js';
+
+const IGNORE_DUPLICATES = new Set(['min', 'max', 'bool_and', 'bool_or', 'every', 'bit_and', 'bit_or', 'any_value']);
+
+/**
+ * Rewrites aggregates over a scan's rows as aggregates over its groups. A bare column is measured by the cluster. Any
+ * other expression stays as it is, weighted by the size of the group, and so makes its columns keys of the groups.
+ */
+export class Combiner {
+  constructor(
+    private readonly scan: Scan,
+    private readonly partials: Partials,
+    private readonly planning: Planning,
+  ) {}
+
+  /** Undefined for an aggregate that needs the rows themselves. */
+  async rewrite(aggregate: Node): Promise<Node | undefined> {
+    const { name = '', args = [], call: original } = asCall(aggregate) ?? {};
+    if (!original || original.agg_within_group) return undefined;
+    const [arg] = args;
+    if (name === 'min' || name === 'max') return { FuncCall: { ...original, args: [await this.#extreme(name, arg!)] } };
+    if (original.agg_distinct || IGNORE_DUPLICATES.has(name)) return aggregate;
+    if (original.agg_order) return undefined;
+
+    const sum = (value: Node): Node =>
+      call('sum', [value], { agg_filter: clone(original.agg_filter) } satisfies FuncCall);
+    const count = async (): Promise<Node> => sum(arg ? await this.#count(arg) : this.partials.weight());
+    if (name === 'count') return cast(coalesce(await count(), integer(0)), 'int8');
+    const type = this.planning.types.of(arg);
+    if ((name !== 'sum' && name !== 'avg') || !isNumberType(type)) return undefined;
+    const domain = type === 'float8' ? type : 'numeric';
+    const total = sum(await this.#total(arg!, domain));
+    if (name === 'avg')
+      return operation(total, '/', cast(operation(await count(), '=', integer(0), 'AEXPR_NULLIF'), domain));
+    return type === 'int2' || type === 'int4' ? cast(total, 'int8') : total;
+  }
+
+  /** Summing doubles in another order changes digits anyway, so a bigint may be summed before it becomes one. */
+  #measured(node: Node): Column | undefined {
+    const { types } = this.planning;
+    const inner =
+      asCast(node)?.type === 'float8' && INTEGER_TYPES.includes(types.of(asCast(node)!.arg) ?? '')
+        ? asCast(node)!.arg
+        : node;
+    return this.scan.columnOf(types.withoutLosslessCasts(inner));
+  }
+
+  /** Within a group, a CASE takes the same arm for every row. */
+  async #eachArm(node: Node, map: (arm: Node) => Promise<Node>): Promise<Node | undefined> {
+    const inner = this.planning.types.withoutLosslessCasts(node);
+    if (!('CaseExpr' in inner)) return undefined;
+    const copy = clone(inner.CaseExpr);
+    for (const arm of copy.args!) if ('CaseWhen' in arm) arm.CaseWhen.result = await map(arm.CaseWhen.result!);
+    return { CaseExpr: { ...copy, defresult: await map(copy.defresult!) } };
+  }
+
+  async #count(value: Node): Promise<Node> {
+    const column = this.#measured(value);
+    const counted = column ? await this.partials.count(column) : await this.#eachArm(value, (arm) => this.#count(arm));
+    return counted ?? operation(call('num_nonnulls', [clone(value)]), '*', this.partials.weight());
+  }
+
+  /** The sum of an expression over a group's rows. */
+  async #total(value: Node, domain: string): Promise<Node> {
+    const column = this.#measured(value);
+    const summed = column && (await this.partials.sum(column));
+    if (summed) return cast(summed, domain);
+    const split =
+      (await this.#eachArm(value, (arm) => this.#total(arm, domain))) ?? (await this.#product(value, domain));
+    return split ?? operation(cast(clone(value), domain), '*', cast(this.partials.weight(), domain));
+  }
+
+  /** This is also how the weights of two reduced scans come to multiply. Integers could overflow, which is an error. */
+  async #product(value: Node, domain: string): Promise<Node | undefined> {
+    const { operator, left, right } = asOperation(value) ?? {};
+    const isLinear =
+      operator === '*' || (operator === '/' && domain === 'float8' && isConstant(right!, this.planning.context));
+    if (!isLinear || this.planning.types.of(value) !== domain) return undefined;
+    const uses = (node: Node): boolean => rangesUsed(node).has(this.scan.range);
+    if (uses(left!) === uses(right!)) return undefined;
+    const [varying, factor] = uses(left!) ? [left!, right!] : [right!, left!];
+    return operation(await this.#total(varying, domain), operator, clone(factor));
+  }
+
+  /** The extreme of an expression that never falls is that expression of the extreme. */
+  async #extreme(kind: 'min' | 'max', original: Node): Promise<Node> {
+    const value = clone(original);
+    const { types } = this.planning;
+    const inner = types.withoutLosslessCasts(value);
+    if ('CaseExpr' in inner && isLossless(types.of(inner) ?? '', types.of(value) ?? '?')) {
+      replace(inner, (await this.#eachArm(inner, (arm) => this.#extreme(kind, arm)))!);
+      return value;
+    }
+    const [reference, ...others] = referencesTo(this.scan.range, value);
+    const column = others.length === 0 ? this.scan.columnOf(reference) : undefined;
+    if (!column?.copy) return value;
+    const { top, shape } = await climb(reference!, parentsIn(value), this.scan, this.planning);
+    const partial =
+      top === value && shape.isMonotone && !shape.followsClockChanges && (await this.partials.extreme(kind, column));
+    if (partial) replace(reference!, partial);
+    return value;
+  }
+}

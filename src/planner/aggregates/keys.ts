@@ -1,0 +1,122 @@
+import type { Node } from 'libpg-query';
+import { bounds, distinctValues } from '../../catalog/probes.js';
+import type { Column } from '../../catalog/table.js';
+import type { Query } from '../../elastic/dsl.js';
+import type { Group, GroupKey } from '../../elastic/groups.js';
+import { fieldType } from '../../rows/field-types.js';
+import type { Value } from '../../rows/value-encoder.js';
+import { asColumn } from '../../sql/nodes.js';
+import type { Planning } from '../planning.js';
+import type { Scan } from '../scan.js';
+import { climb, gcd } from '../shapes.js';
+import { SAFE, toSourceDigits } from './partials.js';
+
+export interface Key {
+  /** The column's name in the query. */
+  readonly name: string;
+  readonly column: Column;
+  readonly group: GroupKey;
+  /** A value of the column that lies in the bucket. The query's expressions cannot tell it from the others there. */
+  readonly convert: (key: NonNullable<Group['keys'][number]>) => Value;
+}
+
+/** The cluster finds a number's bucket by dividing doubles. */
+const MAX_BINNED_INTEGER = 2 ** 40;
+/** Below this, whole numbers are floats, so no value is rounded over the edge of a bucket. */
+const MAX_BINNED_FLOAT = 2 ** 24;
+
+/** The widest bucket within which every use of a column is constant. Undefined if each value must be its own group. */
+async function grainOf(
+  uses: readonly Node[],
+  parents: ReadonlyMap<Node, Node>,
+  scan: Scan,
+  planning: Planning,
+): Promise<number | undefined> {
+  const grains: number[] = [];
+  for (const use of uses) {
+    const { grain } = (await climb(use, parents, scan, planning)).shape;
+    if (grain === undefined) return undefined;
+    grains.push(grain);
+  }
+  // Floats round as they divide, so only the query's own divisor gives the query's buckets.
+  if (scan.columnOf(uses[0])!.type === 'float8') return new Set(grains).size === 1 ? grains[0] : undefined;
+  return grains.reduce(gcd);
+}
+
+function requiredClauses(query: Query): Query[] {
+  const filter = (query.bool as { filter?: Query[] } | undefined)?.filter;
+  return filter ? filter.flatMap(requiredClauses) : [query];
+}
+
+async function estimateBuckets(scan: Scan, column: Column, interval: number | undefined): Promise<number> {
+  const { name, type } = column.copy!;
+  const clauses = requiredClauses(scan.query) as Record<string, Record<string, unknown> | undefined>[];
+  const listed = clauses.map(({ term, terms }) =>
+    term?.[name] !== undefined ? 1 : ((terms?.[name] as unknown[] | undefined)?.length ?? Infinity),
+  );
+  if (type === 'boolean') return 2;
+  if (interval === undefined) return Math.min(...listed, await scan.table.estimate(distinctValues, column));
+  let { min, max } = await scan.table.estimate(bounds, column);
+  for (const { range } of clauses) {
+    const { gt, gte = gt, lt, lte = lt } = (range?.[name] ?? {}) as Record<string, string | number | undefined>;
+    const read = (bound: string | number): number =>
+      type === 'date_nanos' ? Date.parse(String(bound)) : Number(bound);
+    if (gte !== undefined) min = Math.max(min, read(gte));
+    if (lte !== undefined) max = Math.min(max, read(lte));
+  }
+  return Math.min(...listed, Math.max(1, (max - min) / interval + 2));
+}
+
+async function bucketing(
+  scan: Scan,
+  column: Column,
+  grain: number | undefined,
+): Promise<(Pick<GroupKey, 'kind' | 'interval'> & Pick<Key, 'convert'>) | undefined> {
+  const { type } = column.copy!;
+  switch (fieldType(type).family) {
+    case 'date':
+      if (grain !== undefined) return { kind: 'date_histogram', interval: grain, convert: Number };
+      return type === 'date' ? { kind: 'terms', convert: Number } : undefined;
+    case 'integer':
+      if (grain !== undefined && grain > 1 && (await scan.isWithin(column, -MAX_BINNED_INTEGER, MAX_BINNED_INTEGER))) {
+        // The first value of the lowest bucket may lie below the type's range.
+        const { min } = fieldType(type).range!;
+        return { kind: 'histogram', interval: grain, convert: (key) => Math.max(Number(key), Number(min)) };
+      }
+      return (await scan.isWithin(column, -SAFE, SAFE)) ? { kind: 'terms', convert: Number } : undefined;
+    case 'float': {
+      const limit =
+        grain && (type === 'double' ? grain * MAX_BINNED_INTEGER : Number.isInteger(grain) ? MAX_BINNED_FLOAT : 0);
+      if (limit && (await scan.isWithin(column, -limit, limit))) {
+        return { kind: 'histogram', interval: grain, convert: (key) => Number(key) + grain / 2 };
+      }
+      return { kind: 'terms', convert: (key) => toSourceDigits(column, Number(key)) };
+    }
+    case 'boolean':
+      return { kind: 'terms', convert: Boolean };
+    default:
+      return { kind: 'terms', convert: String };
+  }
+}
+
+/** How the cluster groups by a column, given the references to it. Undefined if it cannot. */
+export async function keyFor(
+  uses: readonly Node[],
+  parents: ReadonlyMap<Node, Node>,
+  scan: Scan,
+  planning: Planning,
+): Promise<Key | undefined> {
+  const column = scan.columnOf(uses[0]);
+  const copy = column && (await scan.exactDocValuesOf(column));
+  const found = copy && (await bucketing(scan, column, await grainOf(uses, parents, scan, planning)));
+  if (!found) return undefined;
+  const { kind, interval, convert } = found;
+  const hasGaps = await scan.mayHaveGaps(column);
+  const buckets = (await estimateBuckets(scan, column, interval)) + Number(hasGaps);
+  return {
+    name: asColumn(uses[0])!.name!,
+    column,
+    group: { kind, interval, field: copy.name, hasGaps, buckets },
+    convert,
+  };
+}

@@ -1,0 +1,114 @@
+import type { Node, SelectStmt } from 'libpg-query';
+import { asCall, asColumn } from '../sql/nodes.js';
+import { selectsIn, some, walk, walkLevel } from '../sql/tree.js';
+import { rangesIn } from './ranges.js';
+import type { Schema } from './schema.js';
+
+export function isAggregate(node: Node, schema: Schema): boolean {
+  if ('JsonArrayAgg' in node) return !node.JsonArrayAgg.constructor?.over;
+  if ('JsonObjectAgg' in node) return !node.JsonObjectAgg.constructor?.over;
+  const found = asCall(node);
+  if (!found || found.call.over) return false;
+  return found.call.agg_within_group === true || schema.traitsOf(found.name)?.isAggregate === true;
+}
+
+function isWindowCall(node: Node): boolean {
+  if ('JsonArrayAgg' in node) return node.JsonArrayAgg.constructor?.over !== undefined;
+  if ('JsonObjectAgg' in node) return node.JsonObjectAgg.constructor?.over !== undefined;
+  return 'FuncCall' in node && node.FuncCall.over !== undefined;
+}
+
+/** The clauses that are computed after FROM and WHERE. */
+export function outputClauses(select: SelectStmt): unknown[] {
+  const { targetList, groupClause, havingClause, windowClause, distinctClause, sortClause } = select;
+  return [targetList, groupClause, havingClause, windowClause, distinctClause, sortClause];
+}
+
+export function hasAggregates(tree: unknown, schema: Schema): boolean {
+  return some(tree, (node) => isAggregate(node, schema) || 'GroupingFunc' in node, walkLevel);
+}
+
+export function isGrouped(select: SelectStmt, schema: Schema): boolean {
+  return Boolean(select.groupClause ?? select.havingClause) || hasAggregates(outputClauses(select), schema);
+}
+
+export function hasGroupingSets(select: SelectStmt): boolean {
+  return select.groupClause?.some((item) => 'GroupingSet' in item) ?? false;
+}
+
+export function hasWindows(select: SelectStmt): boolean {
+  return some(outputClauses(select), isWindowCall, walkLevel);
+}
+
+export function returnsSets(tree: unknown, schema: Schema): boolean {
+  return some(tree, (node) => schema.traitsOf(asCall(node)?.name ?? '')?.returnsSet === true, walkLevel);
+}
+
+export function isVolatile(tree: unknown, schema: Schema): boolean {
+  return some(tree, (node) => {
+    const found = asCall(node);
+    return (
+      'RangeTableSample' in node ||
+      (found !== undefined && (schema.traitsOf(found.name)?.volatility ?? 'volatile') === 'volatile')
+    );
+  });
+}
+
+export function hasSubquery(tree: unknown): boolean {
+  return some(tree, (node) => 'SelectStmt' in node);
+}
+
+export function isLimited({ limitCount, limitOffset }: SelectStmt): boolean {
+  return Boolean(limitCount ?? limitOffset);
+}
+
+/** Each row that passes WHERE gives one row of output, computed from that row alone. */
+export function isRowByRow(select: SelectStmt, schema: Schema): boolean {
+  if (select.larg || select.valuesLists || select.distinctClause) return false;
+  return !isGrouped(select, schema) && !hasWindows(select) && !returnsSets(outputClauses(select), schema);
+}
+
+/** Has one value throughout a statement, which can be known before any row is read. */
+export function isConstant(node: Node, schema: Schema): boolean {
+  const varies = (part: Node): boolean => {
+    if ('ColumnRef' in part || 'SelectStmt' in part || isWindowCall(part) || isAggregate(part, schema)) return true;
+    const name = asCall(part)?.name;
+    if (name === undefined) return false;
+    const traits = schema.traitsOf(name);
+    // These are stable, yet another statement would give another value.
+    const isPerStatement = name === 'statement_timestamp' || name === 'current_setting';
+    return !traits || traits.returnsSet || traits.volatility === 'volatile' || isPerStatement;
+  };
+  return !some(node, varies);
+}
+
+/** The aliases whose columns a tree uses. The merged column of a USING join counts as the alias ''. */
+export function rangesUsed(tree: unknown): Set<string> {
+  const ranges = new Set<string>();
+  walk(tree, (node) => {
+    if ('ColumnRef' in node) ranges.add(asColumn(node)?.range ?? '');
+  });
+  return ranges;
+}
+
+/** The references to one alias's columns. */
+export function referencesTo(range: string, tree: unknown): Node[] {
+  const references: Node[] = [];
+  walk(tree, (node) => {
+    if (asColumn(node)?.range === range) references.push(node);
+  });
+  return references;
+}
+
+/** In `SELECT (SELECT sum(t.x)) FROM t` the sum belongs to the outer query, which our rules would not see. */
+export function hasOuterAggregates(tree: Node, schema: Schema): boolean {
+  return selectsIn(tree).some((select) => {
+    if (select.larg) return false;
+    const own = new Set(rangesIn(select.fromClause).keys());
+    const isOuter = (node: Node): boolean => {
+      const used = isAggregate(node, schema) || 'GroupingFunc' in node ? [...rangesUsed(node)] : [];
+      return used.length > 0 && !used.some((range) => own.has(range));
+    };
+    return some({ ...select, withClause: undefined }, isOuter, walkLevel);
+  });
+}

@@ -1,0 +1,104 @@
+import { AUDIT_LIMIT } from '../../catalog/audits.js';
+import { isFaithful } from '../../catalog/indexed-copy.js';
+import type { Column } from '../../catalog/table.js';
+import { allOf, anyOf, exists, matchAll, matchNone, not, type Query } from '../../elastic/dsl.js';
+import type { Scan } from '../scan.js';
+
+/** A query for the rows that meet a condition. An inexact one may match too much, never too little. */
+export interface Match {
+  readonly query: Query;
+  readonly isExact: boolean;
+  /** Why it is not exact. */
+  readonly reason?: string;
+}
+
+export const nothing: Match = { query: matchNone, isExact: true };
+export const everything: Match = { query: matchAll, isExact: true };
+
+export function exact(query: Query): Match {
+  return { query, isExact: true };
+}
+
+export function inexact(query: Query, reason: string): Match {
+  return query === matchNone ? nothing : { query, isExact: false, reason };
+}
+
+export function unsupported(reason: string): Match {
+  return inexact(matchAll, reason);
+}
+
+function combine(join: (queries: Query[]) => Query, matches: readonly Match[]): Match {
+  const query = join(matches.map((match) => match.query));
+  const loose = matches.find((match) => !match.isExact);
+  return loose ? inexact(query, loose.reason!) : exact(query);
+}
+
+export const every = (matches: readonly Match[]): Match => combine(allOf, matches);
+export const either = (matches: readonly Match[]): Match => combine(anyOf, matches);
+
+export function complement(match: Match): Match {
+  return match.isExact ? exact(not(match.query)) : unsupported(match.reason!);
+}
+
+export function mayPredateMapping({ fields }: Column): boolean {
+  return [...fields.values()].some((field) => field.mayPredateMapping);
+}
+
+const UNCOVERED = 'some of its values may not be indexed';
+const ALTERED = 'its index holds values that its rows do not';
+
+export async function presence(scan: Scan, column: Column): Promise<Match> {
+  const { copy } = column;
+  if (!copy) return unsupported(`"${column.name}" is not indexed as whole values`);
+  if (!(await scan.isCovered(column))) return unsupported(`${UNCOVERED} ("${column.name}")`);
+  return copy.hasExtraValues ? inexact(exists(copy.name), `${ALTERED} ("${column.name}")`) : exact(exists(copy.name));
+}
+
+export async function absence(scan: Scan, column: Column): Promise<Match> {
+  const present = await presence(scan, column);
+  const { copy } = column;
+  return !present.isExact && copy && !copy.hasExtraValues
+    ? inexact(not(exists(copy.name)), present.reason!)
+    : complement(present);
+}
+
+/**
+ * Turns a match on a column's indexed copy into one on its rows: those with a value that passes. `isOfShortValues` says
+ * that no value over `ignore_above` would pass.
+ */
+export async function onRows(scan: Scan, column: Column, indexed: Match, isOfShortValues = false): Promise<Match> {
+  const copy = column.copy!;
+  if (indexed.query === matchAll && !indexed.isExact) return indexed;
+  const mayHideValues = copy.ignoreAbove !== undefined && !isOfShortValues;
+  // An array's other elements would hide that one is missing.
+  if (mayHideValues && column.isArray) return unsupported(`${UNCOVERED} ("${column.name}")`);
+  // Proving this of a large, sparse field would mean reading most sources; its mapping says so too.
+  const lacksOnlyLongValues =
+    isOfShortValues && !copy.isMultiField && !mayPredateMapping(column) && scan.table.documents > AUDIT_LIMIT;
+  if (lacksOnlyLongValues) await scan.table.proveType(column);
+  else if (!(await scan.isCovered(column))) {
+    const hasValue = copy.parent && !mayPredateMapping(column) ? exists(copy.parent) : matchAll;
+    return inexact(
+      anyOf([indexed.query, allOf([hasValue, not(exists(copy.name))])]),
+      `${UNCOVERED} ("${column.name}")`,
+    );
+  }
+  return isFaithful(copy) ? indexed : inexact(indexed.query, `${ALTERED} ("${column.name}")`);
+}
+
+/** The rows that have a value, and none that passes. */
+export async function without(scan: Scan, column: Column, passing: Match): Promise<Match> {
+  return every([await presence(scan, column), complement(passing)]);
+}
+
+/** Splits a long list to stay within the cluster's limit. */
+export function terms(scan: Scan, field: string, values: readonly (string | number | boolean)[]): Query {
+  const unique = [...new Set(values)];
+  if (unique.length === 1) return { term: { [field]: unique[0] } };
+  const size = Math.min(...scan.table.table.indices.map((index) => index.maxTermsCount));
+  return anyOf(
+    Array.from({ length: Math.ceil(unique.length / size) }, (_, i) => ({
+      terms: { [field]: unique.slice(i * size, (i + 1) * size) },
+    })),
+  );
+}

@@ -1,0 +1,92 @@
+import { maxSlices, type Column } from '../catalog/table.js';
+import type { Origin } from '../rows/contract.js';
+import { docValueFormat } from '../rows/field-types.js';
+import type { HitSource } from './plan.js';
+import type { Scan } from './scan.js';
+import { hiddenColumns, type HiddenColumn } from './schema.js';
+
+/** Fewer rows are not worth the proofs that doc values need. */
+const MIN_ROWS_FOR_DOC_VALUES = 1000;
+/** Reading one doc value costs the cluster about as much as this many bytes of source. */
+const DOC_VALUE_BYTES = 55;
+const MIN_LAZY_PAGE = 500;
+const ABSENT: Origin = { kind: 'constant', value: null };
+
+/** Sources come whole, because the cluster respells numbers when it filters them. */
+async function prefersDocValues(scan: Scan, columns: readonly Column[]): Promise<boolean> {
+  const isLong =
+    Math.min(scan.table.documents, scan.limit ?? Infinity, scan.softLimit ?? Infinity) >=
+    Math.min(MIN_ROWS_FOR_DOC_VALUES, scan.table.live.pageSize());
+  if (!isLong || columns.length * DOC_VALUE_BYTES > scan.table.live.hitBytes) return false;
+  const isExact = async (column: Column): Promise<boolean> =>
+    column.type !== 'inet' && (await scan.exactDocValuesOf(column)) !== undefined;
+  return columns.every(({ copy }) => copy?.hasDocValues) && (await Promise.all(columns.map(isExact))).every(Boolean);
+}
+
+function fetchOptions(origins: readonly Origin[]): object {
+  const has = (...kinds: Origin['kind'][]): boolean => origins.some(({ kind }) => kinds.includes(kind));
+  const docValues = new Map(
+    origins.flatMap((origin) =>
+      origin.kind === 'docValue' ? [[origin.name, docValueFormat(origin.field)] as const] : [],
+    ),
+  );
+  const stored = new Set(origins.flatMap((origin) => (origin.kind === 'stored' ? [origin.name] : [])));
+  const needsSource = has('source', '_source');
+  return {
+    _source: needsSource || (has('_id', 'stored') ? false : undefined),
+    // Without stored fields the cluster need not decompress a document at all.
+    stored_fields: stored.size > 0 ? [...stored] : needsSource || has('_id') ? undefined : '_none_',
+    docvalue_fields: docValues.size > 0 ? [...docValues].map(([field, format]) => ({ field, format })) : undefined,
+    track_scores: has('_score') || undefined,
+  };
+}
+
+/** The request for a scan's rows, with these columns. */
+export async function hitSourceOf(scan: Scan, names: readonly string[], mayUseDocValues: boolean): Promise<HitSource> {
+  const { table, live, documents } = scan.table;
+  const columns = names.map((name) => scan.columns.get(name));
+  const mapped = columns.filter((column) => column !== undefined);
+  await scan.table.use(mapped);
+  const wantsSource = names.some((name, i) => name === '_source' && !columns[i]);
+  const usesDocValues = mayUseDocValues && !wantsSource && (await prefersDocValues(scan, mapped));
+  const originsIn = (index: string): Origin[] =>
+    columns.map((column, i) => {
+      if (!column) return { kind: names[i] as HiddenColumn };
+      const field = column.fields.get(index);
+      return field && usesDocValues
+        ? { kind: 'docValue', field: field.spec, name: column.copy!.name }
+        : (field?.origin ?? ABSENT);
+    });
+  const distinct = new Map(
+    table.indices
+      .map(({ name }) => originsIn(name))
+      .map((origins, _, all) => [all.length > 1 && JSON.stringify(origins), origins]),
+  );
+  const all = [...distinct.values()].flat();
+  const pageSize = live.pageSize(
+    all.some(({ kind }) => kind === 'source' || kind === '_source') ? undefined : mapped.length,
+  );
+  const { query, sort, limit, softLimit, knownRows } = scan;
+  return {
+    kind: 'hits',
+    range: scan.range,
+    notes: scan.notes,
+    table: scan.table,
+    columns: names.map((name, i) => {
+      const { type, isArray } = columns[i] ?? hiddenColumns[name as HiddenColumn];
+      return { name, type, isArray };
+    }),
+    origins: distinct.size === 1 ? all : originsIn,
+    rowEstimate: Math.min(knownRows ?? documents, limit ?? Infinity),
+    search: {
+      // A row's score must not depend on which filters were pushed down.
+      query: all.some(({ kind }) => kind === '_score') ? { constant_score: { filter: query } } : query,
+      fetch: fetchOptions(all),
+      sort,
+      limit,
+      expected: knownRows ?? softLimit,
+      pageSize: Math.min(pageSize, softLimit ? Math.max(MIN_LAZY_PAGE, softLimit) : Infinity),
+      maxSlices: softLimit ? 1 : maxSlices(table),
+    },
+  };
+}

@@ -1,0 +1,167 @@
+import type { Node, SelectStmt } from 'libpg-query';
+import { distinctValues } from '../catalog/probes.js';
+import type { Column } from '../catalog/table.js';
+import { matchAll } from '../elastic/dsl.js';
+import { asColumn, asOperation, asSelect, cast, columnRef, select, subquery, target, targetsOf } from '../sql/nodes.js';
+import { branchesOf, replace, some } from '../sql/tree.js';
+import { assemble } from './assemble.js';
+import { conditionsOn } from './conditions.js';
+import { isVolatile, rangesUsed, referencesTo } from './expressions.js';
+import { absence, either, nothing } from './filters/match.js';
+import { among, constantKindFor } from './filters/values.js';
+import { readBinary } from './literals.js';
+import { windowOf } from './order.js';
+import type { HeldSource } from './plan.js';
+import type { Planning } from './planning.js';
+import { allRanges, hasImplicitColumns, outputNames, rangesIn } from './ranges.js';
+import type { Scan } from './scan.js';
+import { columnTypeOf } from './schema.js';
+
+/**
+ * A join's small side is read first, and its keys filter the large side. Its rows are held for the query itself, since
+ * reading it again could give other rows.
+ */
+
+const MAX_HELD_ROWS = 10_000;
+
+/** A condition that keeps only the rows whose column has one of the values of a subquery's output. */
+interface Link {
+  readonly column: Column;
+  /** The SelectStmt node, or a scan's own. */
+  readonly small: Node;
+  readonly output: string | number;
+  readonly matchesNull: boolean;
+}
+
+function linkOf(condition: Node, scan: Scan, select: SelectStmt, { types }: Planning): Link | undefined {
+  const bare = (node: Node | undefined): Node | undefined => node && types.withoutLosslessCasts(node);
+  if ('SubLink' in condition) {
+    const { subLinkType, operName, testexpr, subselect } = condition.SubLink;
+    const column = subLinkType === 'ANY_SUBLINK' && !operName ? scan.columnOf(bare(testexpr)) : undefined;
+    return column && { column, small: subselect!, output: 0, matchesNull: false };
+  }
+  const negated =
+    'BoolExpr' in condition && condition.BoolExpr.boolop === 'NOT_EXPR' ? condition.BoolExpr.args![0] : undefined;
+  const { operator, left, right } = asOperation(negated, 'AEXPR_DISTINCT') ?? asOperation(condition) ?? {};
+  const [near, far] = scan.columnOf(bare(left)) ? [left, right] : [right, left];
+  const column = scan.columnOf(bare(near));
+  const { range = '', name } = asColumn(bare(far)) ?? {};
+  const small = range === scan.range ? undefined : rangesIn(select.fromClause).get(range);
+  return operator === '=' && column && small && name !== undefined
+    ? { column, small, output: name, matchesNull: negated !== undefined }
+    : undefined;
+}
+
+/** At most how many rows a subquery gives, if it can run by itself. */
+async function sizeOf(query: Node, planning: Planning): Promise<number> {
+  const inner = asSelect(query)!;
+  const own = allRanges(query);
+  const usesOuterCte = some(
+    query,
+    (node) => 'RangeVar' in node && !node.RangeVar.schemaname && !planning.held.has(node.RangeVar.alias!.aliasname!),
+  );
+  if (usesOuterCte || isVolatile(query, planning.context) || [...rangesUsed(query)].some((range) => !own.has(range)))
+    return Infinity;
+  const { limit = Infinity } = (await windowOf(inner, planning.context)) ?? {};
+  const scan =
+    own.size === 1 && !inner.larg && !some(inner.targetList, (node) => 'FuncCall' in node)
+      ? planning.scans.get([...own.keys()][0]!)
+      : undefined;
+  return Math.min(
+    limit,
+    scan?.groups?.rowEstimate ?? (limit > MAX_HELD_ROWS ? await scan?.rows() : undefined) ?? Infinity,
+  );
+}
+
+/** Runs a subquery, and puts its rows in its place. */
+async function hold(query: Node, planning: Planning): Promise<HeldSource | undefined> {
+  const branches = branchesOf(asSelect(query)!);
+  const targets = targetsOf(branches[0]!);
+  const types = targets.map(({ val }) => planning.types.of(val));
+  const columns = types.flatMap((type, i) =>
+    columnTypeOf(type) ? [{ ...columnTypeOf(type)!, name: `column${i + 1}` }] : [],
+  );
+  if (branches.length > 1 || columns.length < targets.length) return undefined;
+  const plan = await assemble({ ...query }, planning);
+  const tuples = await planning.context.run(plan);
+  const range = `pg_elastigres_held_${planning.held.size + 1}`;
+  const held: HeldSource = {
+    kind: 'held',
+    range,
+    columns,
+    plan,
+    tuples,
+    rowEstimate: fieldsOf(tuples, 0).length,
+    notes: [],
+  };
+  planning.held.set(range, held);
+  const targetList = targets.map(({ name = '?column?' }, i) =>
+    target(name, cast(columnRef(range, columns[i]!.name), types[i]!)),
+  );
+  replace(query, select({ targetList, fromClause: [{ RangeVar: { relname: range, alias: { aliasname: range } } }] }));
+  return held;
+}
+
+function fieldsOf(tuples: Buffer, position: number): (Buffer | null)[] {
+  const fields: (Buffer | null)[] = [];
+  for (let at = 0; at < tuples.length;) {
+    const count = tuples.readInt16BE(at);
+    at += 2;
+    for (let i = 0; i < count; i++) {
+      const length = tuples.readInt32BE(at);
+      at += 4 + Math.max(length, 0);
+      if (i === position) fields.push(length < 0 ? null : tuples.subarray(at - length, at));
+    }
+  }
+  return fields;
+}
+
+/** Wraps a scan in a subquery of the columns in use, so that it can be held like any other. */
+function enclose(scan: Scan, parent: SelectStmt): Node | undefined {
+  const names = new Set(referencesTo(scan.range, parent).map((reference) => asColumn(reference)!.name));
+  if (names.has(undefined)) return undefined;
+  const targetList = [...names].map((name) => target(name!, columnRef(scan.range, name!)));
+  return select({ targetList, fromClause: [{ ...scan.node }] });
+}
+
+async function holdSmallSide(
+  { small, output }: Link,
+  budget: number,
+  parent: SelectStmt,
+  planning: Planning,
+): Promise<[HeldSource | undefined, number]> {
+  const scan = 'RangeVar' in small ? planning.scans.get(small.RangeVar.alias!.aliasname!) : undefined;
+  const query = scan
+    ? enclose(scan, parent)
+    : 'RangeSubselect' in small
+      ? small.RangeSubselect.subquery
+      : asSelect(small) && small;
+  const held = query && (await sizeOf(query, planning)) <= budget ? await hold(query, planning) : undefined;
+  if (held && scan) {
+    replace(small, subquery(scan.range, query!));
+    planning.scans.delete(scan.range);
+  }
+  return [held, 'RangeSubselect' in small ? outputNames(small.RangeSubselect).indexOf(String(output)) : 0];
+}
+
+export async function pushJoinKeys(scan: Scan, parent: SelectStmt, planning: Planning): Promise<void> {
+  if (hasImplicitColumns(parent) || scan.table.documents <= scan.table.live.pageSize()) return;
+  for (const condition of conditionsOn(scan.node, parent)) {
+    const link = linkOf(condition, scan, parent, planning);
+    const kind = constantKindFor(link?.column.type);
+    if (!link?.column.copy?.isSearchable || !link.column.copy.hasDocValues || link.column.isArray) continue;
+    if (kind === 'float' || link.column.type === 'inet') continue;
+    // A filter that lets most rows through costs more than it saves.
+    const budget = Math.min(MAX_HELD_ROWS, (await scan.table.estimate(distinctValues, link.column)) / 2);
+    const [held, position] = await holdSmallSide(link, budget, parent, planning);
+    const type = held?.columns[position]?.type;
+    if (!held || constantKindFor(type) !== kind) continue;
+    const keys = fieldsOf(held.tuples, position).flatMap((field) => (field ? [readBinary(type!, field)] : []));
+    if (keys.includes(undefined)) continue;
+    const { query } = either([
+      await among(scan, link.column, keys as string[], kind),
+      link.matchesNull ? await absence(scan, link.column) : nothing,
+    ]);
+    if (query !== matchAll) scan.filters.push(query);
+  }
+}

@@ -1,0 +1,40 @@
+import type { Node } from 'libpg-query';
+import { asSelect } from '../sql/nodes.js';
+import { selectsIn } from '../sql/tree.js';
+import { hasOuterAggregates } from './expressions.js';
+import { allRanges, hasImplicitColumns } from './ranges.js';
+import { makeAliasesUnique, Names } from './rewrite/aliases.js';
+import { inlineCtes } from './rewrite/ctes.js';
+import { flattenSubqueries } from './rewrite/flatten.js';
+import { spellOutUsing, tightenOuterJoins } from './rewrite/joins.js';
+import { blankUnusedOutputs, sinkConditions } from './rewrite/subqueries.js';
+import type { Schema } from './schema.js';
+import { Types } from './types.js';
+
+/** A bound query in the form that the pushdown rules expect. It depends on no data, so it can be cached. */
+export interface NormalQuery {
+  readonly tree: Node;
+  /** False when pushdown is off, or the query is beyond the rules. Its scans then read every row. */
+  readonly isPushable: boolean;
+}
+
+/** Takes over `tree`. */
+export function normalize(tree: Node, schema: Schema, wantsPushdown: boolean): NormalQuery {
+  const names = new Names();
+  makeAliasesUnique(asSelect(tree)!, names);
+  if (!wantsPushdown || hasOuterAggregates(tree, schema)) return { tree, isPushable: false };
+
+  inlineCtes(tree, schema, names);
+  for (const select of selectsIn(tree).reverse()) {
+    spellOutUsing(select, schema);
+    if (!hasImplicitColumns(select)) tightenOuterJoins(select);
+    flattenSubqueries(select, schema);
+  }
+  const types = new Types(allRanges(tree), schema);
+  for (const select of selectsIn(tree)) {
+    if (!hasImplicitColumns(select)) tightenOuterJoins(select);
+    sinkConditions(select, types, schema);
+    blankUnusedOutputs(select, types);
+  }
+  return { tree, isPushable: true };
+}

@@ -1,0 +1,59 @@
+import type { Reliance } from '../catalog/reliance.js';
+import type { Group, GroupSearch } from '../elastic/groups.js';
+import type { HitSearch } from '../elastic/hits.js';
+import type { HitLayout } from '../rows/contract.js';
+import type { Value } from '../rows/value-encoder.js';
+import type { ColumnType } from '../sql/types.js';
+
+export interface SourceColumn extends ColumnType {
+  readonly name: string;
+}
+
+interface SourceBase {
+  /** The alias that it stands for in the finishing SQL. */
+  readonly range: string;
+  readonly columns: readonly SourceColumn[];
+  readonly rowEstimate: number;
+  /** Why work was left to PostgreSQL, for EXPLAIN. */
+  readonly notes: readonly (() => string)[];
+}
+
+export interface HitSource extends SourceBase {
+  readonly kind: 'hits';
+  readonly table: Reliance;
+  readonly search: HitSearch;
+  readonly origins: HitLayout['origins'];
+}
+
+export interface GroupSource extends SourceBase {
+  readonly kind: 'groups';
+  readonly table: Reliance;
+  readonly search: GroupSearch;
+  readonly toRow: (group: Group) => Value[];
+}
+
+/** Rows that were read during planning, because another scan's filter was made from them. */
+export interface HeldSource extends SourceBase {
+  readonly kind: 'held';
+  readonly plan: Plan;
+  /** Tuples of binary COPY. */
+  readonly tuples: Buffer;
+}
+
+export type Source = HitSource | GroupSource | HeldSource;
+
+/** The hits are the answer, so no engine is needed. */
+export interface Shortcut {
+  readonly source: HitSource;
+  /** For each column of the answer, its place among the source's. */
+  readonly outputs: readonly number[];
+  readonly offset: number;
+  readonly limit: number;
+}
+
+export interface Plan {
+  readonly sources: readonly Source[];
+  /** The SQL that makes the answer from the sources. */
+  readonly finishingSql: () => string;
+  readonly shortcut?: Shortcut;
+}

@@ -1,0 +1,68 @@
+import type { Node, SelectStmt } from 'libpg-query';
+import { asSelect } from '../sql/nodes.js';
+import { branchesOf, clone, selectsIn, walk } from '../sql/tree.js';
+import { isReducible, reduceScan } from './aggregates/reduce.js';
+import { assemble } from './assemble.js';
+import type { PlanContext } from './context.js';
+import { isLimited } from './expressions.js';
+import { pushFilters } from './filters/push.js';
+import { pushJoinKeys } from './join-keys.js';
+import type { NormalQuery } from './normalize.js';
+import { pushOrderAndLimit } from './order.js';
+import type { Plan } from './plan.js';
+import { scansOf, type Planning } from './planning.js';
+import { allRanges } from './ranges.js';
+import { Scan } from './scan.js';
+import { asTable } from './schema.js';
+import { Types } from './types.js';
+
+/** The SELECTs whose readers ask only which rows there are, not how many of each. */
+function setsIn(tree: Node): Set<SelectStmt> {
+  const sets = new Set<SelectStmt>();
+  walk(tree, (node) => {
+    const isSet =
+      'SubLink' in node && ['ANY_SUBLINK', 'ALL_SUBLINK', 'EXISTS_SUBLINK'].includes(node.SubLink.subLinkType!);
+    if (isSet) sets.add(asSelect(node.SubLink.subselect)!);
+  });
+  for (const { larg, rarg, all } of selectsIn(tree)) {
+    for (const side of larg && rarg && !all ? [larg, rarg] : [])
+      if (!isLimited(side) && branchesOf(side).length === 1) sets.add(side);
+  }
+  return sets;
+}
+
+async function pushDown(select: SelectStmt, isSet: boolean, planning: Planning): Promise<void> {
+  const largestFirst = (): Scan[] => scansOf(select, planning).sort((a, b) => b.table.documents - a.table.documents);
+  for (const scan of largestFirst()) await pushFilters(scan, select, planning);
+  for (const scan of largestFirst()) if (planning.scans.has(scan.range)) await pushJoinKeys(scan, select, planning);
+  const [largest, ...others] = largestFirst();
+  if (!largest) return;
+  if (!isReducible(select, isSet, planning)) return pushOrderAndLimit(largest, select, planning);
+  // A table that fits one page is cheaper to read than to group.
+  for (const scan of [largest, ...others.filter(({ table }) => table.documents > table.live.pageSize())])
+    await reduceScan(scan, select, planning);
+}
+
+/** Decides what the cluster does for one run of a query, and what PostgreSQL does with that. */
+export async function planQuery(query: NormalQuery, context: PlanContext): Promise<Plan> {
+  const tree = clone(query.tree);
+  const ranges = allRanges(tree);
+  const scans = new Map<string, Scan>();
+  for (const [range, node] of ranges) {
+    const table = asTable(node, context);
+    if (table && 'RangeVar' in node) scans.set(range, new Scan(node, node.RangeVar, context.relianceOn(table)));
+  }
+  const planning: Planning = {
+    context,
+    types: new Types(ranges, context),
+    scans,
+    held: new Map(),
+    isPushable: query.isPushable,
+  };
+  if (query.isPushable) {
+    const sets = setsIn(tree);
+    // Inner SELECTs go first, because an outer one may run them to get its join keys.
+    for (const select of selectsIn(tree).reverse()) await pushDown(select, sets.has(select), planning);
+  }
+  return assemble(tree, planning);
+}

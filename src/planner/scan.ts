@@ -1,0 +1,112 @@
+import type { Node, RangeVar } from 'libpg-query';
+import { BACKGROUND_AUDIT_LIMIT, AUDIT_LIMIT, coverage, sourceValues, thoroughCoverage } from '../catalog/audits.js';
+import { isFaithful, type IndexedCopy } from '../catalog/indexed-copy.js';
+import { bounds, hasGaps } from '../catalog/probes.js';
+import type { Reliance } from '../catalog/reliance.js';
+import type { Column } from '../catalog/table.js';
+import { allOf, matchAll, matchNone, type Query } from '../elastic/dsl.js';
+import { count, type Target } from '../elastic/search.js';
+import type { FieldAudit } from '../rows/hit-values.js';
+import { asColumn } from '../sql/nodes.js';
+import type { GroupSource } from './plan.js';
+import { columnsAs } from './schema.js';
+
+/** One reference to a table, and what the rules have decided to ask the cluster for it. */
+export class Scan {
+  readonly range: string;
+  readonly columns: ReadonlyMap<string, Column>;
+  readonly filters: Query[] = [];
+  readonly notes: (() => string)[] = [];
+  sort?: object[];
+  /** No more rows than this are read. */
+  limit?: number;
+  /** A LIMIT will probably stop the scan after about this many rows. */
+  softLimit?: number;
+  /** Set when the cluster aggregates in place of delivering rows. */
+  groups?: Pick<GroupSource, 'columns' | 'search' | 'toRow' | 'rowEstimate'>;
+  #counted?: { filters: number; rows: number };
+
+  constructor(
+    readonly node: Node,
+    reference: RangeVar,
+    readonly table: Reliance,
+  ) {
+    this.range = reference.alias!.aliasname!;
+    this.columns = columnsAs(reference, table.table);
+  }
+
+  get query(): Query {
+    return allOf(this.filters);
+  }
+
+  get target(): Target {
+    return this.table.target;
+  }
+
+  columnOf(node: Node | undefined): Column | undefined {
+    const reference = asColumn(node);
+    return reference?.range === this.range && reference.name !== undefined
+      ? this.columns.get(reference.name)
+      : undefined;
+  }
+
+  /** About how many documents pass the filters, if that is known without asking. */
+  get knownRows(): number | undefined {
+    const { query } = this;
+    if (query === matchAll || query === matchNone) return query === matchAll ? this.table.documents : 0;
+    return this.#counted?.filters === this.filters.length ? this.#counted.rows : undefined;
+  }
+
+  async rows(): Promise<number> {
+    this.#counted = { filters: this.filters.length, rows: this.knownRows ?? (await count(this.target, this.query)) };
+    return this.#counted.rows;
+  }
+
+  /** Whether the index has a value for each row that shows one. */
+  async isCovered(column: Column): Promise<boolean> {
+    const { table } = this;
+    await table.proveType(column);
+    if (await table.holds(coverage, column, (found) => found === 'whole')) return true;
+    if ((await table.estimate(coverage, column)) === 'partial' || !table.isReady(thoroughCoverage, column))
+      return false;
+    return table.holds(thoroughCoverage, column, (found) => found === 'whole');
+  }
+
+  /** The copy whose doc values stand one for one for a scalar column's values, but for a float's rounding. */
+  async docValuesOf(column: Column): Promise<IndexedCopy | undefined> {
+    const { copy } = column;
+    return !column.isArray && copy?.hasDocValues && isFaithful(copy) && (await this.isCovered(column))
+      ? copy
+      : undefined;
+  }
+
+  /** The same, and no digit is lost to rounding. */
+  async exactDocValuesOf(column: Column): Promise<IndexedCopy | undefined> {
+    const type = column.copy?.type;
+    if (type === 'half_float' || type === 'scaled_float') return undefined;
+    if (type === 'float' && !(await this.sourcesPass(column, (audit) => audit.survivesFloat32))) return undefined;
+    return this.docValuesOf(column);
+  }
+
+  /** A large table's sources are read in the background, and until then the answer is no. */
+  async sourcesPass(column: Column, test: (audit: FieldAudit) => boolean): Promise<boolean> {
+    const { table } = this;
+    if (
+      [...column.fields.values()].some(({ origin }) => origin.kind !== 'source') ||
+      table.documents > BACKGROUND_AUDIT_LIMIT
+    )
+      return false;
+    return (
+      (table.documents <= AUDIT_LIMIT || table.isReady(sourceValues, column)) && table.holds(sourceValues, column, test)
+    );
+  }
+
+  /** Whether all of a column's values lie strictly between two numbers. */
+  isWithin(column: Column, low: number, high: number): Promise<boolean> {
+    return this.table.holds(bounds, column, ({ min, max }) => min > low && max < high);
+  }
+
+  async mayHaveGaps(column: Column): Promise<boolean> {
+    return !(await this.table.holds(hasGaps, column, (found) => !found));
+  }
+}

@@ -1,0 +1,178 @@
+import type { Catalog } from '../catalog/catalog.js';
+import { StalePlanError } from '../catalog/reliance.js';
+import { MAX_COLUMNS, type Table } from '../catalog/table.js';
+import { ClusterError } from '../elastic/error.js';
+import type { Engines } from '../engine/contract.js';
+import { SqlError, SqlState } from '../sql/error.js';
+import type { Statement } from '../sql/parser.js';
+import type { Completion, Description, Field, RowBatch, RowStream, StatementContext } from '../sql/result.js';
+import { Attempt, type Capabilities } from './attempt.js';
+import { Binder, type Bound } from './binder.js';
+import type { Queries, QueryRequest, QueryResult } from './contract.js';
+import { explain } from './explain.js';
+import { ArrayFoundError, explainFailure } from './failures.js';
+import { isRows } from './streams.js';
+import { jobFor } from './tables.js';
+import { Zones } from './zones.js';
+
+/** Each new try knows more than the last, so only a table that keeps changing uses them up. */
+const MAX_ATTEMPTS = 8;
+const TOO_COMPLEX = /too_many_(nested_)?clauses|too_complex_to_determinize|maxClauseCount/;
+
+function requirePromised(fields: readonly Field[] = [], promised = fields): void {
+  const isSame =
+    fields.length === promised.length &&
+    fields.every(({ name, typeOid }, i) => name === promised[i]!.name && typeOid === promised[i]!.typeOid);
+  // Drivers know this routine's name, and prepare the statement again.
+  if (!isSame)
+    throw new SqlError(SqlState.featureNotSupported, 'cached plan must not change result type', {
+      routine: 'RevalidateCachedQuery',
+    });
+}
+
+function warnOfOmittedFields({ name, omittedFields }: Table, { notify }: StatementContext): void {
+  if (omittedFields === 0) return;
+  const message = `table "${name}" has ${omittedFields} fields beyond PostgreSQL's limit of ${MAX_COLUMNS} columns`;
+  notify({ severity: 'WARNING', code: SqlState.warning, message, hint: 'Read them through the _source column.' });
+}
+
+/** Waits for the first rows, so that a plan that has gone stale can still be replaced. */
+async function confirmedRows(rows: RowStream, attempt: Attempt): Promise<RowStream> {
+  const close = (): void => {
+    rows.close();
+    attempt.close();
+  };
+  const next = async (): Promise<RowBatch | Completion> => {
+    try {
+      const item = await rows.next();
+      await attempt.confirmed();
+      if (!isRows(item)) close();
+      return item;
+    } catch (error) {
+      close();
+      throw error;
+    }
+  };
+  const waiting = [await next()];
+  return {
+    close,
+    next: async () => waiting.pop() ?? next().catch((error: unknown) => Promise.reject(explainFailure(error))),
+  };
+}
+
+export class QueryService implements Queries {
+  readonly #binder: Binder;
+  readonly #zones = new Zones();
+  readonly #capabilities: Capabilities = { allowsPatterns: true, allowsScripts: true };
+
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly engines: Engines,
+  ) {
+    this.#binder = new Binder(catalog, engines);
+  }
+
+  async describe(
+    statement: Statement,
+    parameterTypes: readonly number[],
+    context: StatementContext,
+    isBinding: boolean,
+  ): Promise<Description> {
+    try {
+      return (await this.#binder.bind(statement, parameterTypes, context, isBinding)).description;
+    } catch (error) {
+      throw explainFailure(error);
+    }
+  }
+
+  async run(request: QueryRequest, original: StatementContext): Promise<QueryResult> {
+    const types = request.parameters.map(({ typeOid }) => typeOid);
+    let context = original;
+    for (let tries = 1; ; tries++) {
+      try {
+        const bound = await this.#binder.bind(request.statement, types, context, false);
+        const { fields } = bound.description;
+        requirePromised(fields, request.promisedFields);
+        return { fields, rows: await this.#open(bound, request, context, tries) };
+      } catch (error) {
+        if (tries === MAX_ATTEMPTS || context.signal.aborted) throw explainFailure(error);
+        if (error instanceof ClusterError && TOO_COMPLEX.test(error.message) && context === original) {
+          context = { ...context, settings: new Map(context.settings).set('elastigres.pushdown', 'off') };
+        } else if (!(
+          error instanceof StalePlanError ||
+          error instanceof ArrayFoundError ||
+          this.#learnRefusal(error)
+        )) {
+          throw explainFailure(error);
+        }
+      }
+    }
+  }
+
+  async #open(
+    { query, versions, references }: Bound,
+    request: QueryRequest,
+    context: StatementContext,
+    tries: number,
+  ): Promise<RowStream> {
+    const { statement, parameters, resultFormats } = request;
+    const { engines, catalog } = this;
+    const tables = [...versions.keys()].flatMap((name) => catalog.peek(name) ?? []);
+    const job = await jobFor(
+      catalog,
+      tables.map(({ table }) => table),
+      references.needsCatalog,
+      context,
+    );
+    if (!query) return engines.execute(job, { sql: statement.text, parameters, resultFormats, scans: [] });
+    if (tables.length < versions.size || tables.some(({ table }) => table.version !== versions.get(table.name))) {
+      throw new StalePlanError([...versions.keys()].join(', '), 'its columns changed');
+    }
+
+    const started = performance.now();
+    // A mapping that never stops growing must not keep a star from being answered.
+    const wantsAllColumns = references.wantsAllColumns && tries < MAX_ATTEMPTS / 2;
+    const attempt = new Attempt({
+      engines,
+      zones: this.#zones,
+      capabilities: this.#capabilities,
+      job,
+      tables,
+      wantsAllColumns,
+      parameters,
+    });
+    try {
+      const plan = await attempt.plan(query);
+      const { tree } = statement;
+      const rows = await confirmedRows(
+        'ExplainStmt' in tree
+          ? await explain(tree.ExplainStmt, plan, attempt, started)
+          : await attempt.open(plan, resultFormats),
+        attempt,
+      );
+      for (const { table } of references.wantsAllColumns ? tables : []) warnOfOmittedFields(table, context);
+      return rows;
+    } catch (error) {
+      attempt.close();
+      // The error may only be the result of planning for a table that has changed.
+      const mayBeStale =
+        !context.signal.aborted &&
+        (error instanceof SqlError || (error instanceof ClusterError && error.status !== undefined));
+      const stale = mayBeStale ? await attempt.confirmed().catch((cause: unknown) => cause) : undefined;
+      throw stale instanceof StalePlanError ? stale : error;
+    }
+  }
+
+  /** Whether the cluster has refused a kind of request that we can do without. */
+  #learnRefusal(error: unknown): boolean {
+    if (!(error instanceof ClusterError)) return false;
+    const refused = error.message.includes('allow_expensive_queries')
+      ? 'allowsPatterns'
+      : /script/i.test(error.message)
+        ? 'allowsScripts'
+        : undefined;
+    if (!refused || !this.#capabilities[refused]) return false;
+    this.#capabilities[refused] = false;
+    return true;
+  }
+}

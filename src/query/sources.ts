@@ -1,0 +1,94 @@
+import type { Reliance } from '../catalog/reliance.js';
+import { readGroups } from '../elastic/groups.js';
+import { readHits } from '../elastic/hits.js';
+import type { Target } from '../elastic/search.js';
+import type { GroupSource, HitSource, Source } from '../planner/plan.js';
+import { UnexpectedArrayError, type HitLayout, type ZoneOffsets } from '../rows/contract.js';
+import { createHitEncoder } from '../rows/hit-encoder.js';
+import { createValueEncoder } from '../rows/value-encoder.js';
+import type { RowBatch } from '../sql/result.js';
+import { ArrayFoundError } from './failures.js';
+
+/** What reading one source took, for EXPLAIN ANALYZE. */
+export interface Usage {
+  requests: number;
+  bytes: number;
+  rows: number;
+  milliseconds: number;
+}
+
+/** Reads the sources of one statement, and sees to it that no row leaves before its plan is confirmed. */
+export class SourceReader {
+  readonly usage = new Map<Source, Usage>();
+  readonly #confirmations = new Map<Reliance, Promise<void>>();
+
+  async *hits(source: HitSource, layout: HitLayout, zone?: ZoneOffsets): AsyncGenerator<RowBatch> {
+    const { target, note } = this.#track(source);
+    let isFirst = true;
+    try {
+      for await (const batch of readHits(target, source.search, createHitEncoder(layout, zone))) {
+        if (isFirst) this.#confirm(source.table);
+        isFirst = false;
+        note(batch.count);
+        yield batch;
+      }
+    } catch (error) {
+      if (!(error instanceof UnexpectedArrayError)) throw error;
+      const { table, live } = source.table;
+      const { path } = table.columnsByName.get(error.column)!;
+      await live.refresh(false);
+      live.markArray(path);
+      throw new ArrayFoundError(table.name, path);
+    }
+    if (isFirst) this.#confirm(source.table);
+    note(0);
+  }
+
+  /** Tuples of binary COPY. */
+  async *tuples(source: Source): AsyncGenerator<Buffer> {
+    if (source.kind === 'groups') return yield* this.#groups(source);
+    // The engine takes a buffer over, and the planner may still read this one.
+    if (source.kind === 'held') return yield Buffer.from(source.tuples);
+    const columns = source.columns.map((column) => ({ ...column, format: 'binary' as const }));
+    for await (const { bytes } of this.hits(source, { framing: 'copy', columns, origins: source.origins })) yield bytes;
+  }
+
+  /** Resolves once what these tables' plans took for true is known to hold for all that has been read. */
+  async confirmed(tables: Iterable<Reliance>): Promise<void> {
+    for (const table of tables) if (!this.#confirmations.has(table)) this.#confirm(table);
+    await Promise.all(this.#confirmations.values());
+  }
+
+  async *#groups(source: GroupSource): AsyncGenerator<Buffer> {
+    const { target, note } = this.#track(source);
+    const encode = createValueEncoder(source.columns);
+    // Each page is a search of its own, and may see newer documents.
+    for await (const groups of readGroups(target, source.search)) {
+      this.#confirm(source.table);
+      note(groups.length);
+      if (groups.length > 0) yield encode(groups.map(source.toRow));
+    }
+  }
+
+  /** Starts the check beside the work that is left. */
+  #confirm(table: Reliance): void {
+    const confirmation = Promise.all([this.#confirmations.get(table), table.confirm()]).then(() => {});
+    confirmation.catch(() => {});
+    this.#confirmations.set(table, confirmation);
+  }
+
+  #track(source: HitSource | GroupSource): { target: Target; note: (rows: number) => void } {
+    const usage: Usage = { requests: 0, bytes: 0, rows: 0, milliseconds: 0 };
+    const start = performance.now();
+    this.usage.set(source, usage);
+    const onReply = (bytes: number): void => {
+      usage.requests++;
+      usage.bytes += bytes;
+    };
+    const note = (rows: number): void => {
+      usage.rows += rows;
+      usage.milliseconds = performance.now() - start;
+    };
+    return { target: { ...source.table.target, onReply }, note };
+  }
+}

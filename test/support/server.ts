@@ -1,0 +1,8 @@
+import { startServer as start } from '#src/cli/server.js';
+import { clusterUrl } from './services.js';
+
+/** The whole server, in this process. */
+export async function startServer(options: { clusterUrl?: string; pageSize?: number } = {}) {
+  const server = await start({ clusterUrl: clusterUrl(), host: '127.0.0.1', port: 0, log: console.error, ...options });
+  return { ...server, url: `postgres://postgres@127.0.0.1:${server.port}/postgres` };
+}
