@@ -6,6 +6,8 @@ import { ClusterError, refusal } from './error.js';
 export interface ClusterOptions {
   /** May hold a user and password, and a path prefix. */
   readonly url: string;
+  /** The Authorization header, in place of the URL's user and password. */
+  readonly authorization?: string;
   /** How long the cluster may stay silent on a request, in milliseconds. */
   readonly requestTimeout?: number;
 }
@@ -48,11 +50,12 @@ export class Cluster {
   readonly #prefix: string;
   readonly #headers: Record<string, string> = { accept: 'application/json', 'content-type': 'application/json' };
 
-  constructor({ url, requestTimeout = DEFAULT_REQUEST_TIMEOUT }: ClusterOptions) {
+  constructor({ url, authorization, requestTimeout = DEFAULT_REQUEST_TIMEOUT }: ClusterOptions) {
     const { origin, pathname, username, password } = new URL(url);
     this.#origin = origin;
     this.#prefix = pathname.replace(/\/?$/, '/');
-    if (username) {
+    if (authorization !== undefined) this.#headers.authorization = authorization;
+    else if (username) {
       const credentials = `${decodeURIComponent(username)}:${decodeURIComponent(password)}`;
       this.#headers.authorization = `Basic ${Buffer.from(credentials).toString('base64')}`;
     }

@@ -1,6 +1,6 @@
 import type { Query } from './dsl.js';
 import { ClusterError } from './error.js';
-import { summarize, type Target } from './search.js';
+import { requireCount, summarize, type Target } from './search.js';
 
 export interface GroupKey {
   readonly kind: 'terms' | 'histogram' | 'date_histogram';
@@ -62,10 +62,16 @@ function nestedAggregations(search: GroupSearch, depth = 0): object {
 }
 
 function compositeAggregation(search: GroupSearch, size: number, after?: object): object {
-  const sources = search.keys.map((key, i) => ({
-    [`k${i}`]: { [key.kind]: { ...sourceOf(key), missing_bucket: key.hasGaps } },
-  }));
-  return { groups: { composite: { size, sources, after }, aggs: metricsOf(search) } };
+  const sources = search.keys.map((key, i) => {
+    // Without the missing bucket, OpenSearch 2.19 takes a short cut for dates that fails on later pages.
+    const missing_bucket = key.hasGaps || key.kind === 'date_histogram';
+    return { [`k${i}`]: { [key.kind]: { ...sourceOf(key), missing_bucket } } };
+  });
+  // JSON.stringify would drop the sign of -0, and so skip the group of 0.
+  const signed = after && Object.entries(after).map(([name, value]) => [name, Object.is(value, -0) ? '-0.0' : value]);
+  return {
+    groups: { composite: { size, sources, after: signed && Object.fromEntries(signed) }, aggs: metricsOf(search) },
+  };
 }
 
 /** Nested aggregations are faster, and see one snapshot, but cannot be paged. */
@@ -112,10 +118,14 @@ async function readNested(target: Target, search: GroupSearch): Promise<Group[] 
 
 async function* readComposite(target: Target, search: GroupSearch): AsyncGenerator<Group[]> {
   const sizes = search.pageSize ? [search.pageSize] : [...PAGE_SIZES];
+  const totals = new Set<number>();
+  let grouped = 0;
   const fetchPage = async (after?: object): Promise<Bucket['groups']> => {
     try {
       const aggs = compositeAggregation(search, sizes[0]!, after);
-      return (await summarize<Bucket>(target, search.query, { aggs })).aggregations?.groups;
+      const { total, aggregations } = await summarize<Bucket>(target, search.query, { aggs });
+      totals.add(total);
+      return aggregations?.groups;
     } catch (error) {
       if (!isTooManyBuckets(error) || sizes.length === 1) throw error;
       sizes.shift();
@@ -127,6 +137,9 @@ async function* readComposite(target: Target, search: GroupSearch): AsyncGenerat
     next = buckets.length === sizes[0] ? fetchPage(after_key) : undefined;
     // If the reader stops here, nobody will await the next page.
     next?.catch(() => {});
+    for (const bucket of buckets) grouped += bucket.doc_count;
+    // Between pages of an index that is being written to, the total moves.
+    if (!next && totals.size === 1) requireCount(grouped, [...totals][0]!);
     yield buckets.map((bucket) => {
       const key = bucket.key as Record<string, KeyValue>;
       return toGroup(

@@ -1,6 +1,6 @@
 import type { Query } from './dsl.js';
-import { requireCount, scroll, type Decoder } from './scroll.js';
-import { fetchPage, requireComplete, searchRequest, totalOf, type Target } from './search.js';
+import { scroll, type Decoder } from './scroll.js';
+import { fetchPage, requireComplete, requireCount, searchRequest, totalOf, type Target } from './search.js';
 
 export interface HitSearch {
   readonly query: Query;

@@ -1,15 +1,11 @@
 import { ClusterError } from './error.js';
-import { fetchPage, requireComplete, searchRequest, totalOf, type Page, type Target } from './search.js';
+import { fetchPage, requireComplete, requireCount, searchRequest, totalOf, type Page, type Target } from './search.js';
 
 const KEEP_ALIVE = '10m';
 /** An abandoned request gets this long to return the id of its scroll, before it is cut off. */
 const GRACE_MILLISECONDS = 500;
 
 export type Decoder<Batch> = (reply: Buffer, hitsStart: number) => Batch;
-
-export function requireCount(received: number, expected: number): void {
-  if (received !== expected) throw new ClusterError(`the cluster returned ${received} of ${expected} documents`);
-}
 
 /** One scroll, which keeps its next page in flight. */
 class Slice {

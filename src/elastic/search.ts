@@ -46,6 +46,10 @@ export function requireComplete({ timed_out, _shards, _clusters }: Envelope): vo
   if (_clusters && _clusters.successful < _clusters.total) throw new ClusterError('a remote cluster did not answer');
 }
 
+export function requireCount(received: number, expected: number): void {
+  if (received !== expected) throw new ClusterError(`the cluster returned ${received} of ${expected} documents`);
+}
+
 export function totalOf({ hits }: Envelope): number {
   const total = typeof hits?.total === 'object' ? hits.total.value : hits?.total;
   if (total === undefined) throw new ClusterError('the reply to a search lacks its total');

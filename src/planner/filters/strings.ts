@@ -62,7 +62,7 @@ export function readRegex(regex: string): Pattern | undefined {
   const [, start, text, end] = /^(\^?)([^\\^$.|?*+()[\]{}]*)(\$?)$/su.exec(regex) ?? [];
   return text === undefined
     ? undefined
-    : [...(start ? [] : ([ANY_TEXT] as const)), ...text, ...(end ? [] : ([ANY_TEXT] as const))];
+    : [...(start ? [] : ([ANY_TEXT] as const)), ...Array.from(text), ...(end ? [] : ([ANY_TEXT] as const))];
 }
 
 /** Letters outside ASCII whose other case is inside it. */

@@ -159,7 +159,7 @@ export class Translator {
       const names = this.scan.table.table.indices.map(({ name }) => name).filter((name) => values.includes(name));
       return exact(terms(this.scan, '_index', names));
     }
-    return either(await Promise.all(values.map((value) => this.#foldedPattern(node, [...value]))));
+    return either(await Promise.all(values.map((value) => this.#foldedPattern(node, Array.from(value)))));
   }
 
   async #foldedPattern(node: Node, pattern: Pattern): Promise<Match> {
@@ -239,7 +239,11 @@ export class Translator {
     const text = await constantOf(right, 'text', context);
     if (typeof text !== 'string') return UNKNOWN;
     const pattern: Pattern | undefined =
-      operator === '^@' ? [...text, ANY_TEXT] : operator.startsWith('~~') ? readLike(text) : readRegex(text);
+      operator === '^@'
+        ? [...Array.from(text), ANY_TEXT]
+        : operator.startsWith('~~')
+          ? readLike(text)
+          : readRegex(text);
     const column = this.#column(left);
     if (!pattern || !column) return pattern && wanted ? this.#foldedPattern(left, pattern) : UNKNOWN;
     return this.#decide(column, await stringLike(this.scan, column, pattern, operator.endsWith('*'), context), wanted);
