@@ -179,6 +179,16 @@ BEGIN
   END LOOP;
 END $$;`;
 
+// psql 15 and 16 ask for columns that have since been renamed, and `row.name` also finds a function of the row.
+// The grants serve \db+ and \dRs+: there are no subscriptions, and no transaction of the client's creates a table.
+const DESCRIBE_COMMANDS = `
+CREATE FUNCTION pg_catalog.daticulocale(pg_database) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN CASE ($1).datlocprovider WHEN 'i' THEN ($1).datlocale END;
+CREATE FUNCTION pg_catalog.colliculocale(pg_collation) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN CASE ($1).collprovider WHEN 'i' THEN ($1).colllocale END;
+GRANT CREATE ON TABLESPACE pg_global TO client;
+GRANT SELECT ON pg_subscription TO client;`;
+
 // Leaves every ordinary name free for the session's user and database.
 const FREE_NAMES = `
 DELETE FROM pg_shdescription WHERE classoid = 'pg_database'::regclass;
@@ -193,6 +203,7 @@ export const TEMPLATE_SQL = [
   BUCKET_WIDTH_ERROR,
   ...TIME_BUCKETS,
   HIDE_INTERNAL_SCHEMA,
+  DESCRIBE_COMMANDS,
   FREE_NAMES,
   'COMMIT;',
 ].join('\n');
