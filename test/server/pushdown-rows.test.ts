@@ -1,0 +1,197 @@
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { range, sourcesOf } from './support.js';
+import { EVENTS, loadTwin } from './twin.js';
+
+const { db, postgres, named, plan, compare, withSettings } = await loadTwin('push_rows');
+
+const filters = {
+  exact: [
+    "host = 'web-1'",
+    "host <> 'web-1'",
+    "NOT (host = 'web-1' OR bytes > 500)",
+    "host IS DISTINCT FROM 'web-1'",
+    "host IN ('web-1', 'web-2', NULL)",
+    "host >= 'web-6'",
+    "host LIKE '%b-_' AND ok",
+    'host IS NULL',
+    'id BETWEEN 10 AND 20',
+    'id < 10.5',
+    'id = ANY (ARRAY[1, 2, 3])',
+    `id IN (${range(3000).join()})`,
+    'status >= 400 AND NOT ok',
+    'took > 7.5',
+    'price = 2.25',
+    "at >= '2024-10-30' AND at < timestamptz '2024-10-30' + interval '1 hour'",
+    "at < now() - interval '1 day'",
+    "at::date = '2024-10-27'",
+    "date_trunc('hour', at) = '2024-10-27 01:00Z'",
+    "'u1' = ANY (tags)",
+    "tags && '{u1,u2}'",
+    "tags @> '{t1,u2}'",
+  ],
+  inexact: [
+    "folded = 'WEB'",
+    "ip = '10.0.1.1'",
+    "path = '/p/1'",
+    "host ILIKE 'WEB-1%'",
+    "lower(host) = 'web-1'",
+    "message LIKE '%timed out'",
+    "path = '/a/rather/long/path/1'",
+    "path LIKE '%/1'",
+  ],
+  unsupported: [
+    "md5(host) < '8'",
+    'id % 100 = 0',
+    'bytes > id',
+    "host = 'web-1' OR id % 100 = 0",
+    'parts @> \'[{"qty": 1}]\'',
+  ],
+};
+
+for (const [kind, conditions] of Object.entries(filters)) {
+  describe(`${kind} filters`, () => {
+    for (const condition of conditions) {
+      test(condition.slice(0, 80), async () => {
+        const sql = `SELECT id FROM $events WHERE ${condition}`;
+        await compare(sql);
+        const root = await plan(sql);
+        const [source] = sourcesOf(root);
+        const isSent = !('match_all' in source!.Request!.query);
+        const found = root['Node Type'] === 'Send to Client' ? 'exact' : isSent ? 'inexact' : 'unsupported';
+        assert.equal(found, kind, JSON.stringify(root));
+        assert.equal(source!.Notes!.length, kind === 'exact' ? 0 : 1);
+        if (kind === 'inexact') assert.ok(source!['Actual Rows']! < EVENTS);
+      });
+    }
+  });
+}
+
+describe('order and limit', () => {
+  const cases = [
+    { sql: 'SELECT id, at FROM $events ORDER BY at DESC LIMIT 5', isSorted: true, size: 5 },
+    { sql: 'SELECT id FROM $events ORDER BY bytes DESC, id LIMIT 5 OFFSET 360', isSorted: true, size: 365 },
+    { sql: 'SELECT id FROM $events ORDER BY host NULLS FIRST, price DESC, id LIMIT 3', isSorted: true, size: 3 },
+    { sql: 'SELECT id * 2 FROM $events WHERE status = 500 ORDER BY id DESC LIMIT 2', isSorted: true, size: 2 },
+    { sql: 'SELECT sum(id) FROM (SELECT id FROM $events ORDER BY at LIMIT 4) s', isSorted: true, size: 4 },
+    { sql: 'SELECT id FROM $events WHERE id % 100 = 0 ORDER BY at DESC LIMIT 3', isSorted: true },
+    { sql: 'SELECT 1 FROM $events LIMIT 7', isSorted: false, size: 7 },
+    { sql: 'SELECT id FROM $events ORDER BY folded, id LIMIT 3', isSorted: false },
+    { sql: 'SELECT id FROM $events ORDER BY path, id LIMIT 3', isSorted: false },
+    { sql: 'SELECT id FROM $events ORDER BY id % 7, id LIMIT 3', isSorted: false },
+    { sql: 'SELECT id, count(*) OVER () FROM $events ORDER BY id LIMIT 3', isSorted: false },
+  ];
+  for (const { sql, ...expected } of cases) {
+    test(sql, async () => {
+      await compare(sql);
+      const { sort, size } = sourcesOf(await plan(sql))[0]!.Request!;
+      assert.deepEqual({ isSorted: sort![0] !== '_doc', size }, { size: undefined, ...expected });
+    });
+  }
+});
+
+describe('the direct path', () => {
+  const isDirect = async (sql: string) => (await plan(sql))['Node Type'] === 'Send to Client';
+
+  for (const [sql, expected] of Object.entries({
+    'SELECT at, bytes, host, id, ip, message, ok, path, price, status, tags, took FROM $events': true,
+    'SELECT id AS a, host, id AS b FROM $events WHERE ok ORDER BY id LIMIT 4 OFFSET 2': true,
+    'SELECT host FROM (SELECT * FROM $events WHERE id < 9) s WHERE ok': true,
+    'WITH e AS (SELECT id, ok FROM $events) SELECT id FROM e WHERE NOT ok': true,
+    'SELECT id + 1 FROM $events': false,
+    'SELECT * FROM $events': false,
+  })) {
+    test(`${expected ? 'serves' : 'leaves'} ${sql}`, async () => {
+      await compare(sql);
+      assert.equal(await isDirect(sql), expected);
+    });
+  }
+
+  for (const timezone of ['Europe/Berlin', 'America/St_Johns', 'Asia/Kathmandu', 'UTC+3']) {
+    test(`writes times in ${timezone}`, () =>
+      withSettings({ timezone }, async () => {
+        await compare('SELECT at FROM $events');
+        assert.ok(await isDirect('SELECT at FROM $events'));
+      }));
+  }
+
+  test('gives way to PostgreSQL for other output styles', () =>
+    withSettings({ datestyle: 'German', extra_float_digits: '-14', timezone: 'Europe/Berlin' }, () =>
+      compare('SELECT at, took FROM $events'),
+    ));
+});
+
+describe('join keys', () => {
+  const cases = {
+    "SELECT e.id, region FROM $events e JOIN $hosts h USING (host) WHERE region = 'eu'": 924,
+    "SELECT e.id FROM $hosts h LEFT JOIN $events e ON e.host = h.host WHERE region = 'eu'": 924,
+    "SELECT id FROM $events WHERE host IN (SELECT host FROM $hosts WHERE region = 'eu')": 924,
+    'SELECT e.id FROM $events e JOIN (SELECT host FROM $events GROUP BY 1 ORDER BY sum(id), 1 LIMIT 1 OFFSET 1) t USING (host)': 462,
+  };
+  for (const [sql, mostRows] of Object.entries(cases)) {
+    test(sql, async () => {
+      await compare(sql);
+      const root = await plan(sql);
+      for (const source of sourcesOf(root)) assert.ok(source['Actual Rows']! <= mostRows, JSON.stringify(root));
+    });
+  }
+
+  test('never filter the preserved side of a join', async () => {
+    await compare("SELECT e.id, region FROM $events e LEFT JOIN $hosts h ON e.host = h.host AND region = 'eu'");
+    await compare("SELECT id FROM $events WHERE host NOT IN (SELECT host FROM $hosts WHERE region = 'eu')");
+  });
+});
+
+describe('parameters', () => {
+  const int4 = (value: number) => Buffer.from(value.toString(16).padStart(8, '0'), 'hex');
+
+  for (const [format, encode] of Object.entries({ text: String, binary: int4 })) {
+    test(`150 of them are pushed down, in ${format}`, async () => {
+      const sql = `SELECT id FROM $events WHERE id IN (${range(150)
+        .map((i) => `$${i}`)
+        .join()})`;
+      const values = range(150).map((i) => encode(i * 3));
+      await compare(sql, values);
+      assert.equal(sourcesOf(await plan(sql, values))[0]!['Actual Rows'], 150);
+    });
+  }
+
+  test('each run has its own values', async () => {
+    const sql =
+      'SELECT id, $1::text FROM $events WHERE host = $1 AND at > $2 AND status = ANY ($3) ORDER BY id LIMIT $4';
+    await compare(sql, ['web-1', '2024-10-28', [404, 500], 3]);
+    await compare(sql, ['web-2', '2024-10-25 12:00+05', [200], 5]);
+    await compare('SELECT count(*) FROM $events WHERE host = $1 OR id = $2', [null, 1]);
+    await compare('SELECT count(*) FROM $events WHERE host = $1 OR id = $2', ['web-1\'"*', 1]);
+  });
+
+  test('results in binary are those of PostgreSQL', async () => {
+    for (const id of ['id', 'id + 0']) {
+      const text = named(`SELECT ${id}, host, ok, status FROM $events WHERE id < $1 ORDER BY at LIMIT 20`);
+      const query = { text, values: [100], binary: true, rowMode: 'array' };
+      const [actual, expected] = await Promise.all([db.client.query(query), postgres.client.query(query)]);
+      assert.deepEqual(actual.rows, expected.rows);
+    }
+  });
+});
+
+test("'now' is the time of each run", async () => {
+  for (const now of ["'now'::timestamptz", "timestamptz ' NOW '", "('{now}'::timestamptz[])[1]", 'now()']) {
+    const sql = named(`SELECT extract(epoch FROM ${now}) FROM $events WHERE at < ${now} LIMIT 1`);
+    const first = Number(await db.value(sql));
+    await db.run('SELECT pg_sleep(0.01)');
+    assert.ok(Number(await db.value(sql)) > first, now);
+  }
+});
+
+test('a time without a zone is read in the zone of each run', async () => {
+  for (const timezone of ['UTC', 'Asia/Tokyo'])
+    await withSettings({ timezone }, () => compare("SELECT count(*) FROM $events WHERE at < '2024-10-26'"));
+});
+
+test('with pushdown off, the cluster only delivers rows', () =>
+  withSettings({ 'elastigres.pushdown': 'off' }, async () => {
+    const sql = 'SELECT host, count(*) FROM $events WHERE ok GROUP BY 1 ORDER BY 1 LIMIT 2';
+    await compare(sql);
+    assert.equal(sourcesOf(await plan(sql))[0]!['Actual Rows'], EVENTS);
+  }));
