@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { runCampaign } from './campaign.js';
 import type { Pushed } from './tally.js';
 
-/** About half of what this run reaches. Agreement would prove little if the cluster did none of the work. */
+/** Well under what this run reaches. Agreement would prove little if the cluster did none of the work. */
 const LEAST_SHARES: Record<Pushed, number> = {
   filter: 0.25,
   aggregate: 0.2,
