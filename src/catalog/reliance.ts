@@ -25,14 +25,19 @@ export class Reliance {
   readonly #epoch: Epoch;
   readonly #columns = new Set<Column>();
   readonly #proven = new Set<Column>();
+  #quietEpoch: Epoch | undefined;
   readonly #premises: Premise[] = [];
 
-  /** `wantsAllColumns`: the statement has a star, so a new field would change its answer. */
+  /**
+   * `wantsAllColumns`: the statement has a star, so a new field would change its answer. `mayBeQuiet`: writes have not
+   * already spoilt earlier tries.
+   */
   constructor(
     readonly live: LiveTable,
     /** For the statement's own requests, which end with it. */
     readonly target: Target,
     private readonly wantsAllColumns: boolean,
+    private readonly mayBeQuiet: boolean,
   ) {
     this.table = live.table;
     this.#epoch = live.epoch;
@@ -70,6 +75,14 @@ export class Reliance {
     return true;
   }
 
+  /** For a plan whose requests must all see the same documents. If true, that is checked at `confirm`. */
+  async assumeUnchanged(): Promise<boolean> {
+    if (!this.mayBeQuiet) return false;
+    await this.live.refresh(false);
+    this.#quietEpoch ??= this.live.epoch;
+    return true;
+  }
+
   /** Starts a slow check for the sake of later statements, and says whether it has ended. */
   isReady(check: Check<unknown>, column: Column): boolean {
     if (this.live.isSettled(check, column)) return true;
@@ -83,6 +96,7 @@ export class Reliance {
     const { live, table } = this;
     await live.refresh(this.wantsAllColumns);
     if (live.epoch === this.#epoch && live.table === table) return;
+    if (live.epoch !== (this.#quietEpoch ?? live.epoch)) throw new StalePlanError(table.name, 'it was written to');
     if (!live.exists) throw new StalePlanError(table.name, 'it is gone');
     const known = new Set(table.indices.map(({ uuid }) => uuid));
     if (live.table.indices.some(({ uuid }) => !known.has(uuid)))

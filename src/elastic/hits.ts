@@ -1,6 +1,6 @@
-import type { Query } from './dsl.js';
+import { allOf, type Query } from './dsl.js';
 import { scroll, type Decoder } from './scroll.js';
-import { fetchPage, requireComplete, requireCount, searchRequest, totalOf, type Target } from './search.js';
+import { fetchPage, requireComplete, requireCount, searchRequest, totalOf, type Page, type Target } from './search.js';
 
 export interface HitSearch {
   readonly query: Query;
@@ -8,6 +8,8 @@ export interface HitSearch {
   readonly fetch: object;
   /** Absent when any order will do. */
   readonly sort?: readonly object[];
+  /** Matches a first part of the sorted hits. If that has `limit` hits, the rest need not be searched. */
+  readonly headStart?: Query;
   /** The reader stops after this many hits. More may be delivered. */
   readonly limit?: number;
   /** About how many hits will be read, if that is known. */
@@ -25,30 +27,45 @@ export function hitSearchBody({ query, fetch, sort }: HitSearch): object {
   return { query, sort: sort ?? ['_doc'], ...fetch };
 }
 
+async function searchOnce(
+  target: Target,
+  body: object,
+  size: number,
+  countsAll: boolean,
+): Promise<{ page: Page; total: number }> {
+  // Counting up to the size costs nothing, and shows whether the page is short.
+  const page = await fetchPage(target, searchRequest(target, { ...body, size, track_total_hits: countsAll || size }));
+  requireComplete(page.envelope);
+  return { page, total: totalOf(page.envelope) };
+}
+
 /** The hits of a search: by one request where that is enough, and otherwise by scrolling. */
 export async function* readHits<Batch extends { count: number }>(
   target: Target,
   search: HitSearch,
   decode: Decoder<Batch>,
 ): AsyncGenerator<Batch> {
-  const { limit = Infinity, pageSize } = search;
+  const { limit = Infinity, pageSize, headStart } = search;
   const body = hitSearchBody(search);
   let expected = Math.min(search.expected ?? 0, limit);
   const isLimited = limit <= pageSize;
-  if (isLimited || expected <= Math.min(GLANCE_SIZE, pageSize)) {
-    const size = isLimited ? limit : Math.min(GLANCE_SIZE, pageSize);
-    // Counting up to the size costs nothing, and shows whether the page is short.
-    const request = searchRequest(target, { ...body, size, track_total_hits: isLimited ? size : true });
-    const { envelope, bytes, hitsStart } = await fetchPage(target, request);
-    requireComplete(envelope);
-    expected = Math.min(totalOf(envelope), limit);
+  const size = isLimited ? limit : Math.min(GLANCE_SIZE, pageSize);
+  if (expected <= size) {
+    const head =
+      isLimited &&
+      headStart &&
+      (await searchOnce(target, { ...body, query: allOf([search.query, headStart]) }, size, false));
+    const { page, total } = head && head.total >= limit ? head : await searchOnce(target, body, size, !isLimited);
+    expected = Math.min(total, limit);
     if (expected <= size) {
-      const batch = decode(bytes, hitsStart);
+      const batch = decode(page.bytes, page.hitsStart);
       requireCount(batch.count, expected);
       if (batch.count > 0) yield batch;
       return;
     }
   }
-  const slices = search.sort ? 1 : Math.max(1, Math.min(search.maxSlices, Math.floor(expected / MIN_SLICE_SIZE)));
+  const slices = search.sort
+    ? 1
+    : Math.max(1, Math.min(search.maxSlices, Math.floor(expected / Math.min(MIN_SLICE_SIZE, pageSize))));
   yield* scroll(target, body, { pageSize, slices }, decode);
 }

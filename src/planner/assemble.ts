@@ -4,7 +4,7 @@ import { asColumn, asSelect, columnRef, nameList, namesOf, select, subquery, tar
 import { printSql } from '../sql/printer.js';
 import { branchesOf, replace, walk } from '../sql/tree.js';
 import { hitSourceOf } from './hit-source.js';
-import { windowOf } from './order.js';
+import { windowOf } from './row-window.js';
 import type { Plan, Shortcut, Source } from './plan.js';
 import type { Planning } from './planning.js';
 import { aliasOf, allRanges, rangesIn } from './ranges.js';

@@ -32,6 +32,28 @@ export function isGrouped(select: SelectStmt, schema: Schema): boolean {
   return Boolean(select.groupClause ?? select.havingClause) || hasAggregates(outputClauses(select), schema);
 }
 
+/** The aggregates that belong to a SELECT. */
+export function aggregatesOf(select: SelectStmt, schema: Schema): Node[] {
+  const aggregates: Node[] = [];
+  walkLevel(outputClauses(select), (node) => !(isAggregate(node, schema) && aggregates.push(node)));
+  return aggregates;
+}
+
+/** Whether an aggregate gives the same answer however often each value occurs. */
+export function ignoresDuplicates(aggregate: string): boolean {
+  return ['min', 'max', 'bool_and', 'bool_or', 'every', 'bit_and', 'bit_or', 'any_value'].includes(aggregate);
+}
+
+/** The expressions of a GROUP BY clause, those in grouping sets included. */
+export function groupKeys(items: readonly Node[] = []): Node[] {
+  return items.flatMap((item) => {
+    if ('GroupingSet' in item) return groupKeys(item.GroupingSet.content);
+    return 'RowExpr' in item && item.RowExpr.row_format === 'COERCE_IMPLICIT_CAST'
+      ? groupKeys(item.RowExpr.args)
+      : [item];
+  });
+}
+
 export function hasGroupingSets(select: SelectStmt): boolean {
   return select.groupClause?.some((item) => 'GroupingSet' in item) ?? false;
 }

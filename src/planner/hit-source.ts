@@ -66,7 +66,8 @@ export async function hitSourceOf(scan: Scan, names: readonly string[], mayUseDo
   const pageSize = live.pageSize(
     all.some(({ kind }) => kind === 'source' || kind === '_source') ? undefined : mapped.length,
   );
-  const { query, sort, limit, softLimit, knownRows } = scan;
+  const hasScore = all.some(({ kind }) => kind === '_score');
+  const { query, sort, headStart, limit, softLimit, knownRows } = scan;
   return {
     kind: 'hits',
     range: scan.range,
@@ -80,9 +81,10 @@ export async function hitSourceOf(scan: Scan, names: readonly string[], mayUseDo
     rowEstimate: Math.min(knownRows ?? documents, limit ?? Infinity),
     search: {
       // A row's score must not depend on which filters were pushed down.
-      query: all.some(({ kind }) => kind === '_score') ? { constant_score: { filter: query } } : query,
+      query: hasScore ? { constant_score: { filter: query } } : query,
       fetch: fetchOptions(all),
       sort,
+      headStart: hasScore ? undefined : headStart,
       limit,
       expected: knownRows ?? softLimit,
       pageSize: Math.min(pageSize, softLimit ? Math.max(MIN_LAZY_PAGE, softLimit) : Infinity),

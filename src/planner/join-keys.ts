@@ -10,7 +10,7 @@ import { isVolatile, rangesUsed, referencesTo } from './expressions.js';
 import { absence, either, nothing } from './filters/match.js';
 import { among, constantKindFor } from './filters/values.js';
 import { readBinary } from './literals.js';
-import { windowOf } from './order.js';
+import { windowOf } from './row-window.js';
 import type { HeldSource } from './plan.js';
 import type { Planning } from './planning.js';
 import { allRanges, hasImplicitColumns, outputNames, rangesIn } from './ranges.js';

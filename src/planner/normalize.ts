@@ -2,12 +2,13 @@ import type { Node } from 'libpg-query';
 import { asSelect } from '../sql/nodes.js';
 import { selectsIn } from '../sql/tree.js';
 import { hasOuterAggregates } from './expressions.js';
-import { allRanges, hasImplicitColumns } from './ranges.js';
+import { allRanges } from './ranges.js';
 import { makeAliasesUnique, Names } from './rewrite/aliases.js';
 import { inlineCtes } from './rewrite/ctes.js';
 import { flattenSubqueries } from './rewrite/flatten.js';
 import { spellOutUsing, tightenOuterJoins } from './rewrite/joins.js';
 import { blankUnusedOutputs, sinkConditions } from './rewrite/subqueries.js';
+import { splitAggregateOverUnion } from './rewrite/unions.js';
 import type { Schema } from './schema.js';
 import { Types } from './types.js';
 
@@ -25,14 +26,20 @@ export function normalize(tree: Node, schema: Schema, wantsPushdown: boolean): N
   if (!wantsPushdown || hasOuterAggregates(tree, schema)) return { tree, isPushable: false };
 
   inlineCtes(tree, schema, names);
+  const flatten = (): Types => {
+    for (const select of selectsIn(tree).reverse()) {
+      spellOutUsing(select, schema);
+      tightenOuterJoins(select);
+      flattenSubqueries(select, schema);
+    }
+    return new Types(allRanges(tree), schema);
+  };
+  let types = flatten();
   for (const select of selectsIn(tree).reverse()) {
-    spellOutUsing(select, schema);
-    if (!hasImplicitColumns(select)) tightenOuterJoins(select);
-    flattenSubqueries(select, schema);
+    if (splitAggregateOverUnion(select, types, schema, names)) types = flatten();
   }
-  const types = new Types(allRanges(tree), schema);
   for (const select of selectsIn(tree)) {
-    if (!hasImplicitColumns(select)) tightenOuterJoins(select);
+    tightenOuterJoins(select);
     sinkConditions(select, types, schema);
     blankUnusedOutputs(select, types);
   }

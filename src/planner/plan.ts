@@ -1,5 +1,5 @@
 import type { Reliance } from '../catalog/reliance.js';
-import type { Group, GroupSearch } from '../elastic/groups.js';
+import type { Group, GroupSearch } from '../elastic/groups/buckets.js';
 import type { HitSearch } from '../elastic/hits.js';
 import type { HitLayout } from '../rows/contract.js';
 import type { Value } from '../rows/value-encoder.js';

@@ -18,6 +18,8 @@ export class Scan {
   readonly filters: Query[] = [];
   readonly notes: (() => string)[] = [];
   sort?: object[];
+  /** Probably matches the first rows of the sort, and certainly no others before them. */
+  headStart?: Query;
   /** No more rows than this are read. */
   limit?: number;
   /** A LIMIT will probably stop the scan after about this many rows. */

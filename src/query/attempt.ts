@@ -33,6 +33,7 @@ export interface AttemptOptions {
   readonly job: EngineJob;
   readonly tables: readonly LiveTable[];
   readonly wantsAllColumns: boolean;
+  readonly mayBeQuiet: boolean;
   readonly parameters: readonly Parameter[];
 }
 
@@ -53,14 +54,14 @@ export class Attempt {
   readonly #cancel = (): void => this.#ending.abort(this.options.job.context.signal.reason);
 
   constructor(private readonly options: AttemptOptions) {
-    const { engines, zones, capabilities, job, tables, wantsAllColumns, parameters } = options;
+    const { engines, zones, capabilities, job, tables, wantsAllColumns, mayBeQuiet, parameters } = options;
     const { signal } = this.#ending;
     const { settings } = job.context;
     job.context.signal.throwIfAborted();
     job.context.signal.addEventListener('abort', this.#cancel);
     setMaxListeners(0, signal);
     this.#reliances = new Map(
-      tables.map((live) => [live.table, new Reliance(live, { ...live.target, signal }, wantsAllColumns)]),
+      tables.map((live) => [live.table, new Reliance(live, { ...live.target, signal }, wantsAllColumns, mayBeQuiet)]),
     );
     const evaluator = new Evaluator(engines, job, parameters);
     this.#context = {

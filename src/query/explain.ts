@@ -1,5 +1,5 @@
 import type { ExplainStmt } from 'libpg-query';
-import { groupSearchBody } from '../elastic/groups.js';
+import { groupSearchBody } from '../elastic/groups/read.js';
 import { hitSearchBody } from '../elastic/hits.js';
 import type { Plan, Source } from '../planner/plan.js';
 import { SqlError, SqlState } from '../sql/error.js';

@@ -130,8 +130,9 @@ export class QueryService implements Queries {
     }
 
     const started = performance.now();
-    // A mapping that never stops growing must not keep a star from being answered.
-    const wantsAllColumns = references.wantsAllColumns && tries < MAX_ATTEMPTS / 2;
+    // A table that never stops changing must not keep a query from being answered.
+    const mayBeQuiet = tries < MAX_ATTEMPTS / 2;
+    const wantsAllColumns = references.wantsAllColumns && mayBeQuiet;
     const attempt = new Attempt({
       engines,
       zones: this.#zones,
@@ -139,6 +140,7 @@ export class QueryService implements Queries {
       job,
       tables,
       wantsAllColumns,
+      mayBeQuiet,
       parameters,
     });
     try {

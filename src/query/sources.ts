@@ -1,5 +1,5 @@
 import type { Reliance } from '../catalog/reliance.js';
-import { readGroups } from '../elastic/groups.js';
+import { readGroups } from '../elastic/groups/read.js';
 import { readHits } from '../elastic/hits.js';
 import type { Target } from '../elastic/search.js';
 import type { GroupSource, HitSource, Source } from '../planner/plan.js';

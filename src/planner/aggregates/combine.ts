@@ -2,14 +2,12 @@ import type { FuncCall, Node } from 'libpg-query';
 import type { Column } from '../../catalog/table.js';
 import { asCall, asCast, asOperation, call, cast, coalesce, integer, operation } from '../../sql/nodes.js';
 import { clone, replace } from '../../sql/tree.js';
-import { isConstant, rangesUsed, referencesTo } from '../expressions.js';
+import { ignoresDuplicates, isConstant, rangesUsed, referencesTo } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
 import { climb, parentsIn } from '../shapes.js';
 import { INTEGER_TYPES, isLossless, isNumberType } from '../types.js';
 import type { Partials } from './partials.js';
-
-const IGNORE_DUPLICATES = new Set(['min', 'max', 'bool_and', 'bool_or', 'every', 'bit_and', 'bit_or', 'any_value']);
 
 /**
  * Rewrites aggregates over a scan's rows as aggregates over its groups. A bare column is measured by the cluster. Any
@@ -28,7 +26,7 @@ export class Combiner {
     if (!original || original.agg_within_group) return undefined;
     const [arg] = args;
     if (name === 'min' || name === 'max') return { FuncCall: { ...original, args: [await this.#extreme(name, arg!)] } };
-    if (original.agg_distinct || IGNORE_DUPLICATES.has(name)) return aggregate;
+    if (original.agg_distinct || ignoresDuplicates(name)) return aggregate;
     if (original.agg_order) return undefined;
 
     const sum = (value: Node): Node =>

@@ -1,5 +1,5 @@
 import type { Node, SelectStmt } from 'libpg-query';
-import { asCall, call, coalesce, integer, cast } from '../../sql/nodes.js';
+import { asCall, asColumn, call, coalesce, integer, cast } from '../../sql/nodes.js';
 import { numberOf } from '../constants.js';
 import { referencesTo } from '../expressions.js';
 import type { Planning } from '../planning.js';
@@ -23,8 +23,8 @@ export async function hasOneBucketEach(
   const distinguished = await Promise.all(
     (select.groupClause ?? []).map(async (expression) => {
       const [reference, ...others] = referencesTo(scan.range, expression);
-      const key = keys.find(({ column }) => column === scan.columnOf(reference));
-      if (!key || others.length > 0) return undefined;
+      const key = keys.find(({ column }) => column.name === asColumn(reference)?.name);
+      if (!key || key.group.kind === 'condition' || others.length > 0) return undefined;
       if (planning.types.withoutLosslessCasts(expression) === reference) return key;
       const { top, shape } = await climb(reference!, parentsIn(expression), scan, planning);
       return top === expression && shape.width !== undefined && shape.width === key.group.interval ? key : undefined;

@@ -1,20 +1,19 @@
 import type { Node } from 'libpg-query';
-import { bounds, distinctValues } from '../../catalog/probes.js';
+import { distinctValues } from '../../catalog/probes.js';
 import type { Column } from '../../catalog/table.js';
-import type { Query } from '../../elastic/dsl.js';
-import type { Group, GroupKey } from '../../elastic/groups.js';
+import type { FieldKey, Group, GroupKey } from '../../elastic/groups/buckets.js';
 import { fieldType } from '../../rows/field-types.js';
 import type { Value } from '../../rows/value-encoder.js';
 import { asColumn } from '../../sql/nodes.js';
+import type { SourceColumn } from '../plan.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
 import { climb, gcd } from '../shapes.js';
+import { listedValues, spanOf } from '../span.js';
 import { SAFE, toSourceDigits } from './partials.js';
 
 export interface Key {
-  /** The column's name in the query. */
-  readonly name: string;
-  readonly column: Column;
+  readonly column: SourceColumn;
   readonly group: GroupKey;
   /** A value of the column that lies in the bucket. The query's expressions cannot tell it from the others there. */
   readonly convert: (key: NonNullable<Group['keys'][number]>) => Value;
@@ -43,35 +42,19 @@ async function grainOf(
   return grains.reduce(gcd);
 }
 
-function requiredClauses(query: Query): Query[] {
-  const filter = (query.bool as { filter?: Query[] } | undefined)?.filter;
-  return filter ? filter.flatMap(requiredClauses) : [query];
-}
-
 async function estimateBuckets(scan: Scan, column: Column, interval: number | undefined): Promise<number> {
-  const { name, type } = column.copy!;
-  const clauses = requiredClauses(scan.query) as Record<string, Record<string, unknown> | undefined>[];
-  const listed = clauses.map(({ term, terms }) =>
-    term?.[name] !== undefined ? 1 : ((terms?.[name] as unknown[] | undefined)?.length ?? Infinity),
-  );
-  if (type === 'boolean') return 2;
-  if (interval === undefined) return Math.min(...listed, await scan.table.estimate(distinctValues, column));
-  let { min, max } = await scan.table.estimate(bounds, column);
-  for (const { range } of clauses) {
-    const { gt, gte = gt, lt, lte = lt } = (range?.[name] ?? {}) as Record<string, string | number | undefined>;
-    const read = (bound: string | number): number =>
-      type === 'date_nanos' ? Date.parse(String(bound)) : Number(bound);
-    if (gte !== undefined) min = Math.max(min, read(gte));
-    if (lte !== undefined) max = Math.min(max, read(lte));
-  }
-  return Math.min(...listed, Math.max(1, (max - min) / interval + 2));
+  if (column.type === 'bool') return 2;
+  const listed = listedValues(scan, column);
+  if (interval === undefined) return Math.min(listed, await scan.table.estimate(distinctValues, column));
+  const { min, max } = await spanOf(scan, column);
+  return Math.min(listed, Math.max(1, (max - min) / interval + 2));
 }
 
 async function bucketing(
   scan: Scan,
   column: Column,
   grain: number | undefined,
-): Promise<(Pick<GroupKey, 'kind' | 'interval'> & Pick<Key, 'convert'>) | undefined> {
+): Promise<(Pick<FieldKey, 'kind' | 'interval'> & Pick<Key, 'convert'>) | undefined> {
   const { type } = column.copy!;
   switch (fieldType(type).family) {
     case 'date':
@@ -114,8 +97,7 @@ export async function keyFor(
   const hasGaps = await scan.mayHaveGaps(column);
   const buckets = (await estimateBuckets(scan, column, interval)) + Number(hasGaps);
   return {
-    name: asColumn(uses[0])!.name!,
-    column,
+    column: { name: asColumn(uses[0])!.name!, type: column.type, isArray: false },
     group: { kind, interval, field: copy.name, hasGaps, buckets },
     convert,
   };

@@ -1,12 +1,12 @@
 import type { Node, SelectStmt } from 'libpg-query';
 import type { Column } from '../../catalog/table.js';
 import { anyOf, exists, matchNone, not } from '../../elastic/dsl.js';
-import { readLeadingTerms } from '../../elastic/groups.js';
+import { readLeadingTerms } from '../../elastic/groups/leading-terms.js';
 import { asCall } from '../../sql/nodes.js';
 import { hasWindows, outputClauses, returnsSets } from '../expressions.js';
 import { terms } from '../filters/match.js';
 import { sortsAsIndexed } from '../filters/strings.js';
-import { directionOf, windowOf } from '../order.js';
+import { directionOf, windowOf } from '../row-window.js';
 import type { Planning } from '../planning.js';
 import { readsOnly } from '../ranges.js';
 import type { Scan } from '../scan.js';
@@ -58,7 +58,8 @@ export function narrowingToLeaders(scan: Scan, select: SelectStmt, planning: Pla
   return async (key: Key) => {
     const { offset = 0, limit = Infinity } = (await windowOf(select, context)) ?? {};
     const wanted = offset + limit;
-    if (wanted < 1 || wanted > MAX_LEADERS || !(await canRank())) return key;
+    if (key.group.kind !== 'terms' || wanted < 1 || wanted > MAX_LEADERS) return key;
+    if (!(await canRank()) || !(await scan.table.assumeUnchanged())) return key;
     const { field, hasGaps } = key.group;
     const shards = scan.table.table.indices.reduce((sum, index) => sum + index.shards, 0);
     const sum = measure === 'rows' ? undefined : { sum: { field: measure.copy!.name } };

@@ -38,11 +38,11 @@ export class Partials {
   constructor(
     private readonly scan: Scan,
     /** Whether an outer join may fill the scan's columns with NULLs. */
-    private readonly isNullable: boolean,
+    readonly isNullable: boolean,
     private readonly context: PlanContext,
   ) {
     this.#names = new Set(scan.columns.keys());
-    this.rowCount = this.#column('count(*)', 'int8');
+    this.rowCount = this.newColumn('count(*)', 'int8');
   }
 
   get columns(): SourceColumn[] {
@@ -141,11 +141,11 @@ export class Partials {
   #add(label: string, type: SqlType, partial: Omit<PartialResult, 'column'>): PartialResult {
     const known = this.list.find(({ metric }) => JSON.stringify(metric) === JSON.stringify(partial.metric));
     if (known) return known;
-    this.list.push({ ...partial, column: this.#column(label, type) });
+    this.list.push({ ...partial, column: this.newColumn(label, type) });
     return this.list.at(-1)!;
   }
 
-  #column(label: string, type: SqlType): SourceColumn {
+  newColumn(label: string, type: SqlType): SourceColumn {
     let name = label;
     for (let n = this.#names.size; this.#names.has(name) || Buffer.byteLength(name) > 63; n++) name = `partial ${n}`;
     this.#names.add(name);

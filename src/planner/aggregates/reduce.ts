@@ -1,22 +1,15 @@
 import type { Node, SelectStmt } from 'libpg-query';
-import type { Group } from '../../elastic/groups.js';
+import type { Group } from '../../elastic/groups/buckets.js';
 import type { Value } from '../../rows/value-encoder.js';
 import { asCall, asColumn } from '../../sql/nodes.js';
-import { replace, walkLevel } from '../../sql/tree.js';
-import {
-  hasWindows,
-  isAggregate,
-  isGrouped,
-  isLimited,
-  isVolatile,
-  outputClauses,
-  referencesTo,
-} from '../expressions.js';
+import { replace } from '../../sql/tree.js';
+import { aggregatesOf, groupKeys, hasWindows, isGrouped, isLimited, isVolatile, referencesTo } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import { hasImplicitColumns, solidItems } from '../ranges.js';
 import type { Scan } from '../scan.js';
 import { parentsIn } from '../shapes.js';
 import { Combiner } from './combine.js';
+import { ConditionKeys } from './condition-keys.js';
 import { estimateOf, hasOneBucketEach } from './estimates.js';
 import { keyFor, type Key } from './keys.js';
 import { narrowingToLeaders, type Narrowing } from './leaders.js';
@@ -24,6 +17,8 @@ import { Partials } from './partials.js';
 
 /** This few groups cost too little to be worth counting the rows first. */
 const FEW_GROUPS = 3000;
+/** A column with this few values is a cheaper key than the conditions on it. */
+const FEW_VALUES = 30;
 /** A group costs the cluster, and us, about as much as this many scanned rows. */
 const ROWS_PER_GROUP = 5;
 
@@ -32,12 +27,6 @@ export function isReducible(select: SelectStmt, ignoresDuplicates: boolean, { co
   if (select.larg || hasImplicitColumns(select) || isVolatile(select, context)) return false;
   if (isGrouped(select, context)) return true;
   return !hasWindows(select) && (select.distinctClause !== undefined || (ignoresDuplicates && !isLimited(select)));
-}
-
-export function aggregatesOf(select: SelectStmt, { context }: Planning): Node[] {
-  const aggregates: Node[] = [];
-  walkLevel(outputClauses(select), (node) => !(isAggregate(node, context) && aggregates.push(node)));
-  return aggregates;
 }
 
 function usesByColumn(scan: Scan, tree: unknown): Map<string | undefined, Node[]> {
@@ -64,20 +53,55 @@ function rowMaker(keys: readonly Key[], { list }: Partials): (group: Group) => V
   ];
 }
 
+/** Changes to the tree, which are taken back if the scan cannot be grouped after all. */
+class Edits {
+  readonly #originals: [node: Node, original: Node][] = [];
+
+  replace(node: Node, replacement: Node): void {
+    this.#originals.unshift([node, { ...node }]);
+    replace(node, replacement);
+  }
+
+  undo(): void {
+    for (const [node, original] of this.#originals) replace(node, original);
+  }
+}
+
 /** The keys for whatever of the scan the rewritten SELECT still uses, or why there are none. */
-async function keysOf(scan: Scan, select: SelectStmt, partials: Partials, planning: Planning): Promise<Key[] | string> {
+async function keysOf(
+  scan: Scan,
+  select: SelectStmt,
+  partials: Partials,
+  edits: Edits,
+  planning: Planning,
+): Promise<Key[] | string> {
   const uses = [...usesByColumn(scan, select)].filter(
     ([name]) => !partials.columns.some((column) => column.name === name),
   );
   const parents = parentsIn(select);
+  const conditions = new ConditionKeys(scan, select, partials, planning);
   const keys: Key[] = [];
   for (const [name, references] of uses) {
-    const key = await keyFor(references, parents, scan, planning);
+    let key = await keyFor(references, parents, scan, planning);
+    // Outside aggregates, PostgreSQL accepts a test of a grouped column, but not a column that stands for the test.
+    const isGroupedBy = groupKeys(select.groupClause).some((item) =>
+      references.includes(planning.types.withoutLosslessCasts(item)),
+    );
+    if (!isGroupedBy && (key?.group.buckets ?? Infinity) > FEW_VALUES) {
+      const untested: Node[] = [];
+      for (const reference of references) {
+        const standIn = await conditions.standIn(reference);
+        if (standIn) edits.replace(standIn.test, standIn.column);
+        else untested.push(reference);
+      }
+      if (untested.length === 0) continue;
+      key = await keyFor(untested, parents, scan, planning);
+    }
     if (!key) return `the index cannot group by ${name === undefined ? 'a whole row' : `"${name}"`} exactly`;
     keys.push(key);
   }
   // The cluster is fastest with the most buckets innermost.
-  return keys.sort((a, b) => a.group.buckets - b.group.buckets);
+  return [...keys, ...conditions.keys].sort((a, b) => a.group.buckets - b.group.buckets);
 }
 
 /** Rewrites the aggregates in place and groups the scan. Returns why not, if it does not. */
@@ -85,6 +109,7 @@ async function tryReducing(
   scan: Scan,
   select: SelectStmt,
   planning: Planning,
+  edits: Edits,
   mayEstimate: boolean,
   narrow: Narrowing,
 ): Promise<string | undefined> {
@@ -92,14 +117,14 @@ async function tryReducing(
   const partials = new Partials(scan, isNullable, planning.context);
   const combiner = new Combiner(scan, partials, planning);
   let isEstimated = false;
-  for (const aggregate of aggregatesOf(select, planning)) {
+  for (const aggregate of aggregatesOf(select, planning.context)) {
     const estimate = mayEstimate ? await estimateOf(aggregate, scan, partials, planning) : undefined;
     const combined = estimate ?? (await combiner.rewrite(aggregate));
     if (!combined) return `${asCall(aggregate)?.name ?? 'an aggregate'} needs every row`;
     isEstimated ||= estimate !== undefined;
-    replace(aggregate, combined);
+    edits.replace(aggregate, combined);
   }
-  const found = await keysOf(scan, select, partials, planning);
+  const found = await keysOf(scan, select, partials, edits, planning);
   if (typeof found === 'string') return found;
   if (isEstimated && !(await hasOneBucketEach(scan, select, found, planning))) return 'estimates cannot be combined';
 
@@ -109,7 +134,7 @@ async function tryReducing(
   if (groups > FEW_GROUPS && groups * ROWS_PER_GROUP > (await scan.rows()))
     return 'there would be nearly as many groups as rows';
   scan.groups = {
-    columns: [...keys.map(({ name, column }) => ({ name, type: column.type, isArray: false })), ...partials.columns],
+    columns: [...keys.map(({ column }) => column), ...partials.columns],
     rowEstimate: Math.min(groups, scan.table.documents),
     toRow: rowMaker(keys, partials),
     search: {
@@ -125,13 +150,13 @@ async function tryReducing(
 /** Has the cluster deliver a scan's groups in place of its rows, and PostgreSQL combine them. */
 export async function reduceScan(scan: Scan, select: SelectStmt, planning: Planning): Promise<void> {
   const narrow = narrowingToLeaders(scan, select, planning);
-  const aggregates = aggregatesOf(select, planning);
-  const originals = aggregates.map((aggregate) => ({ ...aggregate }));
+
   let obstacle: string | undefined;
   for (const mayEstimate of planning.context.isApproximate ? [true, false] : [false]) {
-    obstacle = await tryReducing(scan, select, planning, mayEstimate, narrow);
+    const edits = new Edits();
+    obstacle = await tryReducing(scan, select, planning, edits, mayEstimate, narrow);
     if (!obstacle) return;
-    aggregates.forEach((aggregate, i) => replace(aggregate, originals[i]!));
+    edits.undo();
   }
   scan.notes.push(() => `Not pushed down: grouping, as ${obstacle}`);
 }

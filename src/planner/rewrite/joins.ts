@@ -1,7 +1,7 @@
 import type { JoinExpr, Node, SelectStmt } from 'libpg-query';
 import { and, asCast, asColumn, asOperation, columnRef, conjunctsOf, namesOf, operation } from '../../sql/nodes.js';
 import { rangesUsed } from '../expressions.js';
-import { aliasOf, joinsIn, nullableSides, outputNames, rangesIn } from '../ranges.js';
+import { aliasOf, hasImplicitColumns, joinsIn, nullableSides, outputNames, rangesIn } from '../ranges.js';
 import { asTable, columnsAs, type Schema } from '../schema.js';
 
 /** The range whose column a USING join above `item` compares. */
@@ -77,6 +77,7 @@ function tighten(join: JoinExpr, required: readonly string[]): void {
 
 /** An outer join whose NULL-filled rows are filtered out again is an inner join, and its filters can go down. */
 export function tightenOuterJoins(select: SelectStmt): void {
+  if (hasImplicitColumns(select)) return;
   const required = conjunctsOf(select.whereClause).flatMap(rangesRequiredBy);
   for (const item of select.fromClause ?? []) if ('JoinExpr' in item) tighten(item.JoinExpr, required);
 }

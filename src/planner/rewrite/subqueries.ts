@@ -35,7 +35,8 @@ export function isConcatenation(select: SelectStmt): boolean {
   return isEveryLevel(
     select,
     (level) =>
-      !level.larg || (level.op === 'SETOP_UNION' && level.all === true && !level.sortClause && !isLimited(level)),
+      !level.larg ||
+      (level.op === 'SETOP_UNION' && level.all === true && !level.withClause && !level.sortClause && !isLimited(level)),
   );
 }
 

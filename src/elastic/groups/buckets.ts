@@ -1,0 +1,75 @@
+import type { Query } from '../dsl.js';
+import { ClusterError } from '../error.js';
+
+export interface FieldKey {
+  readonly kind: 'terms' | 'histogram' | 'date_histogram';
+  readonly field: string;
+  /** The width of a bucket; in milliseconds for dates. */
+  readonly interval?: number;
+  /** Whether some documents may lack the field. */
+  readonly hasGaps: boolean;
+  /** About how many buckets it makes. */
+  readonly buckets: number;
+}
+
+/** Groups by the truth value of a condition. Documents that match neither query have the key null. */
+export interface ConditionKey {
+  readonly kind: 'condition';
+  readonly whenTrue: Query;
+  readonly whenFalse: Query;
+  readonly buckets: number;
+}
+
+export type GroupKey = FieldKey | ConditionKey;
+
+export interface GroupSearch {
+  readonly query: Query;
+  /** The one with the most buckets last. */
+  readonly keys: readonly GroupKey[];
+  /** Bodies of single-value aggregations. */
+  readonly metrics: readonly object[];
+  readonly pageSize?: number;
+}
+
+export type KeyValue = string | number | boolean | null;
+
+export interface Group {
+  readonly keys: readonly KeyValue[];
+  readonly documents: number;
+  readonly metrics: readonly (number | null)[];
+}
+
+export interface Bucket {
+  readonly key?: KeyValue | Record<string, KeyValue>;
+  readonly doc_count: number;
+  readonly groups?: {
+    readonly buckets: Bucket[];
+    readonly after_key?: object;
+    readonly sum_other_doc_count?: number;
+    readonly doc_count_error_upper_bound?: number;
+  };
+  readonly gaps?: Bucket;
+  readonly [metric: `m${number}`]: { readonly value?: number | null; readonly values?: { value: number | null }[] };
+}
+
+export function sourceOf({ kind, field, interval }: FieldKey): object {
+  if (kind === 'date_histogram') return { field, fixed_interval: `${interval}ms` };
+  return kind === 'histogram' ? { field, interval } : { field };
+}
+
+export function metricsOf({ metrics }: GroupSearch): object {
+  return Object.fromEntries(metrics.map((metric, i) => [`m${i}`, metric]));
+}
+
+export function toGroup(bucket: Bucket, keys: readonly KeyValue[], search: GroupSearch): Group {
+  const metrics = search.metrics.map((_, i) => bucket[`m${i}`]?.value ?? bucket[`m${i}`]?.values?.[0]?.value ?? null);
+  return { keys, documents: bucket.doc_count, metrics };
+}
+
+export function countDocuments(groups: readonly Group[]): number {
+  return groups.reduce((sum, group) => sum + group.documents, 0);
+}
+
+export function isTooManyBuckets(error: unknown): boolean {
+  return error instanceof ClusterError && error.type === 'too_many_buckets_exception';
+}

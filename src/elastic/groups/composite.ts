@@ -1,0 +1,103 @@
+import { allOf, anyOf, matchAll, not, type Query } from '../dsl.js';
+import { requireCount, summarize, type Target } from '../search.js';
+import {
+  countDocuments,
+  isTooManyBuckets,
+  metricsOf,
+  sourceOf,
+  toGroup,
+  type Bucket,
+  type Group,
+  type GroupSearch,
+  type KeyValue,
+} from './buckets.js';
+
+/** The cluster's default limit on buckets, that of versions before 7.9, and lowered ones. */
+const PAGE_SIZES = [65_000, 10_000, 1000, 100];
+/** For a plain `match_all` the cluster walks the terms one by one, which is ten times slower when they are many. */
+const EVERY_DOCUMENT: Query = { range: { _seq_no: { gte: 0 } } };
+
+/** A composite aggregation has no key for a condition, so each combination of truth values is searched by itself. */
+interface Cell {
+  readonly query: Query;
+  readonly truths: readonly (KeyValue | undefined)[];
+}
+
+function cellsOf({ query, keys }: GroupSearch): Cell[] {
+  let cells: Cell[] = [{ query, truths: [] }];
+  for (const key of keys) {
+    const parts: [Query, KeyValue | undefined][] =
+      key.kind === 'condition'
+        ? [
+            [key.whenTrue, true],
+            [key.whenFalse, false],
+            [not(anyOf([key.whenTrue, key.whenFalse])), null],
+          ]
+        : [[matchAll, undefined]];
+    cells = cells.flatMap((cell) =>
+      parts.map(([part, truth]) => ({ query: allOf([cell.query, part]), truths: [...cell.truths, truth] })),
+    );
+  }
+  return cells;
+}
+
+export function compositeAggregation(
+  search: GroupSearch,
+  size = search.pageSize ?? PAGE_SIZES[0]!,
+  after?: object,
+): object {
+  const sources = search.keys.flatMap((key, i): object | object[] => {
+    if (key.kind === 'condition') return [];
+    // Without the missing bucket, OpenSearch 2.19 takes a short cut for dates that fails on later pages.
+    const missing_bucket = key.hasGaps || key.kind === 'date_histogram';
+    return { [`k${i}`]: { [key.kind]: { ...sourceOf(key), missing_bucket } } };
+  });
+  if (sources.length === 0) return metricsOf(search);
+  // JSON.stringify would drop the sign of -0, and so skip the group of 0.
+  const signed = after && Object.entries(after).map(([name, value]) => [name, Object.is(value, -0) ? '-0.0' : value]);
+  return {
+    groups: { composite: { size, sources, after: signed && Object.fromEntries(signed) }, aggs: metricsOf(search) },
+  };
+}
+
+async function* readCell(target: Target, search: GroupSearch, { query, truths }: Cell): AsyncGenerator<Group[]> {
+  const sizes = PAGE_SIZES.filter((size) => size < (search.pageSize ?? Infinity));
+  if (search.pageSize) sizes.unshift(search.pageSize);
+  const totals = new Set<number>();
+  const fetchPage = async (after?: object): Promise<NonNullable<Bucket['groups']>> => {
+    try {
+      const aggs = compositeAggregation(search, sizes[0], after);
+      const { total, aggregations } = await summarize<Bucket>(target, query === matchAll ? EVERY_DOCUMENT : query, {
+        aggs,
+      });
+      totals.add(total);
+      return aggregations?.groups ?? { buckets: total > 0 ? [{ ...aggregations, doc_count: total }] : [] };
+    } catch (error) {
+      if (!isTooManyBuckets(error) || sizes.length === 1) throw error;
+      sizes.shift();
+      return fetchPage(after);
+    }
+  };
+  let grouped = 0;
+  for (let next: ReturnType<typeof fetchPage> | undefined = fetchPage(); next;) {
+    const { buckets, after_key }: NonNullable<Bucket['groups']> = await next;
+    next = after_key && buckets.length === sizes[0] ? fetchPage(after_key) : undefined;
+    // If the reader stops here, nobody will await the next page.
+    next?.catch(() => {});
+    const groups = buckets.map((bucket) => {
+      const keys = truths.map((truth, i) =>
+        truth === undefined ? ((bucket.key as Record<string, KeyValue>)[`k${i}`] ?? null) : truth,
+      );
+      return toGroup(bucket, keys, search);
+    });
+    grouped += countDocuments(groups);
+    // Between the pages of an index that is being written to, the total moves.
+    if (!next && totals.size === 1) requireCount(grouped, [...totals][0]!);
+    yield groups;
+  }
+}
+
+/** Any number of groups, page by page. */
+export async function* readComposite(target: Target, search: GroupSearch): AsyncGenerator<Group[]> {
+  for (const cell of cellsOf(search)) yield* readCell(target, search, cell);
+}
