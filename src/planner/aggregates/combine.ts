@@ -5,7 +5,7 @@ import { clone, replace } from '../../sql/tree.js';
 import { ignoresDuplicates, isConstant, rangesUsed, referencesTo } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
-import { climb, parentsIn } from '../shapes.js';
+import { climb, parentsIn } from '../shapes/climb.js';
 import { INTEGER_TYPES, isLossless, isNumberType } from '../types.js';
 import type { Partials } from './partials.js';
 

@@ -5,7 +5,7 @@ import { referencesTo } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import { readsOnly } from '../ranges.js';
 import type { Scan } from '../scan.js';
-import { climb, parentsIn } from '../shapes.js';
+import { climb, parentsIn } from '../shapes/climb.js';
 import { isNumberType } from '../types.js';
 import type { Key } from './keys.js';
 import type { Partials } from './partials.js';

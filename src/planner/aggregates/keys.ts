@@ -8,7 +8,8 @@ import { asColumn } from '../../sql/nodes.js';
 import type { SourceColumn } from '../plan.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
-import { climb, gcd } from '../shapes.js';
+import { climb } from '../shapes/climb.js';
+import { gcd } from '../shapes/shape.js';
 import { listedValues, spanOf } from '../span.js';
 import { SAFE, toSourceDigits } from './partials.js';
 

@@ -7,7 +7,7 @@ import { aggregatesOf, groupKeys, hasWindows, isGrouped, isLimited, isVolatile, 
 import type { Planning } from '../planning.js';
 import { hasImplicitColumns, solidItems } from '../ranges.js';
 import type { Scan } from '../scan.js';
-import { parentsIn } from '../shapes.js';
+import { parentsIn } from '../shapes/climb.js';
 import { Combiner } from './combine.js';
 import { ConditionKeys } from './condition-keys.js';
 import { estimateOf, hasOneBucketEach } from './estimates.js';

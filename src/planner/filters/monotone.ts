@@ -7,7 +7,7 @@ import { clone, replace } from '../../sql/tree.js';
 import { isConstant, referencesTo } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
-import { climb, parentsIn } from '../shapes.js';
+import { climb, parentsIn } from '../shapes/climb.js';
 import { INTEGER_TYPES } from '../types.js';
 import { every, exact, inexact, onRows, unsupported, type Match } from './match.js';
 import { between, type Order } from './whole-numbers.js';
