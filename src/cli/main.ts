@@ -9,6 +9,8 @@ const { version, description } = createRequire(import.meta.url)('../../package.j
   description: string;
 };
 
+const configOption = ['--config <directory>', 'the configuration directory (default: ./etc)'] as const;
+
 const program = new Command('elastigres')
   .description(description)
   .version(version)
@@ -23,7 +25,11 @@ program
   .option('--host <host>', 'the address to listen on', '127.0.0.1')
   .option('--port <number>', 'the port to listen on, or 0 for any free one', '5432')
   .option('--page-size <number>', 'documents in each page of a scan')
-  .option('--config <directory>', 'where catalog/elasticsearch.properties is (default: ./etc, if present)')
+  .option(...configOption)
+  .option('--auth <mode>', 'none, users or cluster (default: users if any were added, and none if not)')
+  .option('--tls <mode>', 'off, on or required (default: on)')
+  .option('--tls-cert <file>', "the server's certificate, as PEM (default: a self-signed one)")
+  .option('--tls-key <file>', "that certificate's private key, as PEM")
   .action(async (flags: ServeFlags) => {
     const { serveSettings } = await import('../config/serve-settings.js');
     const settings = serveSettings(flags, process.env);
@@ -39,6 +45,27 @@ program
     const { demo } = await import('./demo.js');
     await demo(flags);
   });
+
+const user = program.command('user').description('manage who may log in');
+const userCommands = (): Promise<typeof import('./users.js')> => import('./users.js');
+
+user
+  .command('add <name>')
+  .description('add a user or change a password, which is read from a prompt or standard input')
+  .option(...configOption)
+  .action(async (name: string, flags: { config?: string }) => (await userCommands()).addUser(name, flags.config));
+
+user
+  .command('remove <name>')
+  .description('remove a user')
+  .option(...configOption)
+  .action(async (name: string, flags: { config?: string }) => (await userCommands()).removeUser(name, flags.config));
+
+user
+  .command('list')
+  .description('list the users')
+  .option(...configOption)
+  .action(async (flags: { config?: string }) => (await userCommands()).listUsers(flags.config));
 
 try {
   await program.parseAsync();

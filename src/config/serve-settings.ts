@@ -1,7 +1,8 @@
 import { catalogFile, readCatalogFile } from './catalog-file.js';
+import { securitySettings, type SecurityChoices, type SecuritySettings } from './security.js';
 import { readClusterUrl, readHost, readListeningPort, readPageSize, readSetting } from './values.js';
 
-export interface ServeFlags {
+export interface ServeFlags extends SecurityChoices {
   readonly es?: string;
   readonly host: string;
   readonly port: string;
@@ -9,7 +10,7 @@ export interface ServeFlags {
   readonly config?: string;
 }
 
-export interface ServeSettings {
+export interface ServeSettings extends SecuritySettings {
   readonly clusterUrl: string;
   readonly host: string;
   readonly port: number;
@@ -35,5 +36,6 @@ export function serveSettings(flags: ServeFlags, { ES_URL }: NodeJS.ProcessEnv):
     port: readSetting('--port', flags.port, readListeningPort),
     pageSize: flags.pageSize === undefined ? file.pageSize : readSetting('--page-size', flags.pageSize, readPageSize),
     approximate: file.approximate ?? false,
+    ...securitySettings(flags, file, flags.config),
   };
 }

@@ -20,6 +20,19 @@ export function readBoolean(text: string): boolean {
   throw new InvalidValue(`must be true or false, not ${JSON.stringify(text)}`);
 }
 
+export function oneOf<const Choice extends string>(...choices: Choice[]): (text: string) => Choice {
+  return (text) => {
+    const choice = choices.find((known) => known === text.toLowerCase());
+    if (choice) return choice;
+    throw new InvalidValue(`must be ${choices.join(' or ')}, not ${JSON.stringify(text)}`);
+  };
+}
+
+export function readPath(text: string): string {
+  if (text === '') throw new InvalidValue('must name a file');
+  return text;
+}
+
 /** An IPv6 address comes back without brackets. */
 export function readHost(text: string): string {
   const host = text.replace(/^\[(.*)\]$/, '$1');

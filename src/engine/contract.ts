@@ -9,7 +9,7 @@ export interface TableDefinition {
   readonly schema: string;
   /** At most 63 bytes, like each column's name. */
   readonly name: string;
-  /** Differs whenever the columns or comments do. */
+  /** Differs whenever the columns or comments do, whichever realm they were found in. */
   readonly version: string;
   readonly comment?: string;
   readonly rowEstimate?: number;
@@ -27,7 +27,7 @@ export interface EngineJob {
   readonly tables: readonly TableDefinition[];
   /** Tables that do not exist (any more), and are dropped if the engine has them. */
   readonly absentTables?: readonly { readonly schema: string; readonly name: string }[];
-  /** `tables` are all there are, so the engine drops any other. */
+  /** `tables` are all there are, so the engine drops any other, as it does after a job of another realm. */
   readonly isWholeCatalog?: boolean;
 }
 

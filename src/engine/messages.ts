@@ -33,7 +33,7 @@ export interface WorkerSetup {
   readonly feedPort: MessagePort;
 }
 
-export type Session = Omit<StatementContext, 'signal' | 'notify'>;
+export type Session = Pick<StatementContext, 'user' | 'database' | 'processId' | 'settings' | 'transactionStart'>;
 
 export interface PlacedTable extends TableDefinition {
   readonly oid: number;
@@ -42,6 +42,8 @@ export interface PlacedTable extends TableDefinition {
 
 /** Applied in this order. A table that is redefined is both dropped and created. */
 export interface TableChanges {
+  /** The scan tables are dropped as well, since they show the types of the columns that were read. */
+  readonly isNewRealm: boolean;
   readonly drop: readonly number[];
   readonly create: readonly PlacedTable[];
   readonly estimates: readonly { readonly oid: number; readonly rowEstimate: number | undefined }[];

@@ -131,7 +131,9 @@ export class Scheduler {
   #takeIdle({ job, isBrief }: Request): Engine | undefined {
     const costs = this.#idle.map(
       ({ engine: { tables } }) =>
-        tables.countMissing(job) + (!isBrief && tables.size >= LARGE_CATALOG ? LARGE_CATALOG : 0),
+        tables.countChanges(job) +
+        Number(!tables.isOfRealm(job)) +
+        (!isBrief && tables.size >= LARGE_CATALOG ? LARGE_CATALOG : 0),
     );
     return this.#idle.splice(costs.indexOf(Math.min(...costs)), 1)[0]?.engine;
   }

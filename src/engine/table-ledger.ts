@@ -41,6 +41,8 @@ interface Entry {
 /** The placeholder tables that one worker has, so that only changes are sent to it. */
 export class TableLedger {
   readonly #entries = new Map<string, Entry>();
+  /** Whose tables they are. Null if a failed change may have left some of an earlier realm's. */
+  #realm: string | undefined | null;
 
   constructor(private readonly oids: OidRegistry) {}
 
@@ -48,9 +50,16 @@ export class TableLedger {
     return this.#entries.size;
   }
 
-  countMissing({ tables }: EngineJob): number {
-    return tables.filter(({ schema, name, version }) => this.#entries.get(keyOf(schema, name))?.version !== version)
-      .length;
+  isOfRealm({ context }: EngineJob): boolean {
+    return context.realm === this.#realm;
+  }
+
+  /** How many tables the job would have created, or dropped for being another realm's. */
+  countChanges(job: EngineJob): number {
+    const present = job.tables.filter(
+      ({ schema, name, version }) => this.#entries.get(keyOf(schema, name))?.version === version,
+    ).length;
+    return job.tables.length - present + (this.isOfRealm(job) ? 0 : this.size - present);
   }
 
   /** Returns the changes that the job needs, if any, with a way to take note that they may not all have been made. */
@@ -62,7 +71,9 @@ export class TableLedger {
     const estimates: TableChanges['estimates'][number][] = [];
 
     const absent = job.absentTables?.map(({ schema, name }) => keyOf(schema, name)) ?? [];
-    for (const key of job.isWholeCatalog ? this.#entries.keys() : absent) {
+    const isNewRealm = !this.isOfRealm(job);
+    this.#realm = job.context.realm;
+    for (const key of job.isWholeCatalog || isNewRealm ? this.#entries.keys() : absent) {
       const entry = this.#entries.get(key);
       if (!entry || wanted.has(key)) continue;
       drop.push(entry.oid);
@@ -87,8 +98,11 @@ export class TableLedger {
       this.#entries.set(key, { oid, version, rowEstimate });
     }
 
-    if (touched.size === 0) return undefined;
-    const markUncertain = (): void => touched.forEach((oid, key) => this.#entries.set(key, { oid }));
-    return { changes: { drop, create, estimates }, markUncertain };
+    if (touched.size === 0 && !isNewRealm) return undefined;
+    const markUncertain = (): void => {
+      touched.forEach((oid, key) => this.#entries.set(key, { oid }));
+      if (isNewRealm) this.#realm = null;
+    };
+    return { changes: { isNewRealm, drop, create, estimates }, markUncertain };
   }
 }

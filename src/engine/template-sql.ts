@@ -48,6 +48,8 @@ export const SERVER_SETTINGS = {
   max_parallel_workers: '0',
   max_parallel_workers_per_gather: '0',
   max_parallel_maintenance_workers: '0',
+  // The catalogs' counters would tell one realm how many tables and columns another has used.
+  track_counts: 'off',
   log_checkpoints: 'off',
   log_min_messages: 'fatal',
   log_min_error_statement: 'panic',

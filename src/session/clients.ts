@@ -4,6 +4,8 @@ import { SqlError, SqlState } from '../sql/error.js';
 import { Connection } from '../wire/connection.js';
 import type { CancelKey } from '../wire/frontend.js';
 import { receiveGreeting, type Login } from '../wire/handshake.js';
+import type { TlsPolicy } from '../wire/tls.js';
+import type { Access, Grant } from './access.js';
 import { Conversation } from './conversation.js';
 import { toSqlError } from './failures.js';
 import { Session, type Services } from './session.js';
@@ -12,6 +14,12 @@ import type { Values } from './settings.js';
 const MAX_PROCESS_ID = 0x7fffffff;
 /** The size that protocol 3.0 fixes. */
 const SECRET_BYTES = 4;
+
+interface Entrance {
+  readonly access: Access;
+  readonly tls: TlsPolicy | undefined;
+  readonly isExposed: boolean;
+}
 
 /** Every client of one server, from its first byte to its last. */
 export class Clients {
@@ -23,6 +31,7 @@ export class Clients {
   constructor(
     private readonly services: Services,
     private readonly defaults: Values,
+    private readonly entrance: Entrance,
   ) {}
 
   /** Never rejects. */
@@ -34,24 +43,40 @@ export class Clients {
       limits.loginTimeoutMs,
     );
     this.connections.add(connection);
+    let grant: Grant | undefined;
     try {
       // A full server must still take cancel requests.
       if (this.connections.size > 2 * limits.connections) throw tooManyClients();
-      const greeting = await receiveGreeting(connection);
+      const greeting = await receiveGreeting(connection, this.entrance.tls);
       if (greeting?.kind === 'cancel') this.cancel(greeting);
-      else if (greeting) await this.runSession(connection, greeting, () => clearTimeout(loginTimer));
+      else if (greeting) {
+        grant = await this.admit(connection, greeting);
+        if (connection.isOpen) await this.runSession(connection, greeting, grant, () => clearTimeout(loginTimer));
+      }
       connection.end();
     } catch (error) {
       connection.end(toSqlError(error, log));
     } finally {
       clearTimeout(loginTimer);
       this.connections.delete(connection);
+      grant?.release?.();
     }
   }
 
   shutDown(): void {
     const reason = new SqlError(SqlState.adminShutdown, 'terminating connection due to administrator command');
     for (const connection of this.connections) connection.end(reason);
+  }
+
+  private async admit(connection: Connection, { user }: Login): Promise<Grant> {
+    try {
+      return await this.entrance.access.admit(connection, user, this.entrance.isExposed);
+    } catch (error) {
+      // The name is left out, since people type passwords in its place.
+      if (error instanceof SqlError && error.code === SqlState.invalidPassword)
+        this.services.log(`password authentication failed for a client at ${connection.peer.address}`);
+      throw error;
+    }
   }
 
   private cancel({ processId, secret }: CancelKey): void {
@@ -67,11 +92,11 @@ export class Clients {
     return this.lastProcessId;
   }
 
-  private async runSession(connection: Connection, login: Login, onLoggedIn: () => void): Promise<void> {
+  private async runSession(connection: Connection, login: Login, grant: Grant, onLoggedIn: () => void): Promise<void> {
     if (this.sessions.size >= this.services.limits.connections) throw tooManyClients();
     const processId = this.nextProcessId();
     const secret = randomBytes(SECRET_BYTES);
-    const session = new Session(this.services, connection, login, processId);
+    const session = new Session(this.services, connection, login, grant, processId);
     this.sessions.set(processId, { session, secret });
     connection.onEnd = (reason) => session.close(reason);
     try {

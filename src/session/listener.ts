@@ -1,9 +1,10 @@
-import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
-import { BlockList, createServer } from 'node:net';
+import { createServer } from 'node:net';
 import type { Engines } from '../engine/contract.js';
-import type { Queries } from '../query/contract.js';
 import type { StatementContext } from '../sql/result.js';
+import { isLoopback } from '../wire/loopback.js';
+import type { TlsPolicy } from '../wire/tls.js';
+import { listeningAddress, type Access } from './access.js';
 import { Clients } from './clients.js';
 import { defaultLimits, type Limits } from './limits.js';
 import { SettingChecker } from './setting-checker.js';
@@ -14,7 +15,9 @@ export interface ListenOptions {
   readonly host: string;
   /** 0 picks a free one. */
   readonly port: number;
-  readonly queries: Queries;
+  readonly access: Access;
+  /** Without it, TLS is declined. */
+  readonly tls?: TlsPolicy;
   readonly engines: Engines;
   /** What every session starts with, and what RESET goes back to. */
   readonly settings?: ReadonlyMap<string, string>;
@@ -26,18 +29,6 @@ export interface Listener {
   readonly port: number;
   /** Ends every session with 57P01, and stops its statements. */
   close(): Promise<void>;
-}
-
-async function loopbackAddress(host: string): Promise<string> {
-  const loopback = new BlockList();
-  loopback.addSubnet('127.0.0.0', 8);
-  loopback.addAddress('::1', 'ipv6');
-  // To Node, an empty host means every address.
-  const { address, family } = await lookup(host || '0.0.0.0');
-  if (loopback.check(address, family === 6 ? 'ipv6' : 'ipv4')) return address;
-  throw new Error(
-    `cannot listen on "${host}": without authentication, only a loopback address such as 127.0.0.1 is allowed`,
-  );
 }
 
 async function checkDefaults(checker: SettingChecker, settings: Values): Promise<Values> {
@@ -59,13 +50,14 @@ async function checkDefaults(checker: SettingChecker, settings: Values): Promise
 
 /** Serves PostgreSQL's protocol. Rejects if the address cannot be used or a setting is invalid. */
 export async function listen(options: ListenOptions): Promise<Listener> {
-  const { queries, engines, log } = options;
-  const host = await loopbackAddress(options.host);
+  const { access, tls, engines, log } = options;
+  const host = await listeningAddress(options.host, access);
   const limits = { ...defaultLimits, ...options.limits };
   const settingChecker = new SettingChecker(engines);
   const clients = new Clients(
-    { queries, engines, log, limits, settingChecker, parse: cachingParser(limits.queryLength) },
+    { engines, log, limits, settingChecker, parse: cachingParser(limits.queryLength) },
     await checkDefaults(settingChecker, options.settings ?? new Map()),
+    { access, tls, isExposed: !isLoopback(host) },
   );
   const server = createServer((socket) => void clients.serve(socket));
   await once(server.listen({ host, port: options.port, backlog: limits.connections }), 'listening');

@@ -5,14 +5,14 @@ import type { Session } from './session.js';
 
 /** Hands a statement that reads to the query layer. */
 export function queryAction(session: Session, statement: Statement): RowsAction {
-  const { services, interrupter, transaction } = session;
+  const { grant, interrupter, transaction } = session;
   return {
     kind: 'rows',
     describe: (types, isBinding) =>
-      session.ask((context) => services.queries.describe(statement, types, context, isBinding)),
+      session.ask((context) => grant.queries.describe(statement, types, context, isBinding)),
     async open({ parameters, resultFormats, promisedFields }, context) {
       transaction.hasQueried = true;
-      const running = services.queries.run({ statement, parameters, resultFormats, promisedFields }, context);
+      const running = grant.queries.run({ statement, parameters, resultFormats, promisedFields }, context);
       try {
         return await interrupter.wait(running);
       } catch (error) {

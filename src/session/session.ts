@@ -1,11 +1,11 @@
 import type { Engines } from '../engine/contract.js';
-import type { Queries } from '../query/contract.js';
 import { SqlError, SqlState, type Notice } from '../sql/error.js';
 import type { PlacedStatement } from '../sql/parser.js';
 import type { Field, SettingChange, StatementContext } from '../sql/result.js';
-import type { Connection } from '../wire/connection.js';
+import { connectionLost, type Connection } from '../wire/connection.js';
 import { findEncoding, utf8 } from '../wire/encoding.js';
 import type { Login } from '../wire/handshake.js';
+import type { Grant } from './access.js';
 import type { Action } from './action.js';
 import { Interrupter } from './interrupter.js';
 import type { Limits } from './limits.js';
@@ -18,7 +18,6 @@ import { Transaction } from './transaction.js';
 
 /** What all sessions share. */
 export interface Services {
-  readonly queries: Queries;
   readonly engines: Engines;
   readonly settingChecker: SettingChecker;
   readonly parse: (script: string) => readonly PlacedStatement[];
@@ -55,6 +54,7 @@ export class Session {
     readonly services: Services,
     readonly connection: Connection,
     { user, database }: Login,
+    readonly grant: Grant,
     private readonly processId: number,
   ) {
     const { limits, engines } = services;
@@ -93,6 +93,7 @@ export class Session {
       user: this.user,
       database: this.database,
       processId: this.processId,
+      realm: this.grant.realm,
       settings: this.settings.forStatements,
       transactionStart: this.transaction.startTime,
       signal: controller.signal,
@@ -164,8 +165,4 @@ export class Session {
     this.connection.send({ kind: 'notice', report });
     this.connection.flush();
   };
-}
-
-function connectionLost(): SqlError {
-  return new SqlError(SqlState.connectionFailure, 'connection to client lost');
 }

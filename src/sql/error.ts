@@ -43,6 +43,7 @@ export const SqlState = {
   cantChangeRuntimeParameter: '55P02',
   queryCanceled: '57014',
   adminShutdown: '57P01',
+  cannotConnectNow: '57P03',
   idleSessionTimeout: '57P05',
   systemError: '58000',
   internalError: 'XX000',

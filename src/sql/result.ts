@@ -61,6 +61,8 @@ export interface StatementContext {
   readonly user: string;
   readonly database: string;
   readonly processId: number;
+  /** Names the rights under which tables were found. A statement must not learn of another realm's tables. */
+  readonly realm?: string;
   /** Settings that differ from the defaults, by lower-case name. A change makes a new map, so identity tells. */
   readonly settings: ReadonlyMap<string, string>;
   /** What `now()` gives, in milliseconds since 1970. */

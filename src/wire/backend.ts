@@ -9,6 +9,8 @@ export type TransactionStatus = 'I' | 'T' | 'E';
 export type BackendMessage =
   | { readonly kind: keyof typeof constantMessages }
   | { readonly kind: 'negotiateVersion'; readonly unknownOptions: readonly string[] }
+  | { readonly kind: 'saslOffer'; readonly mechanisms: readonly string[] }
+  | { readonly kind: 'saslContinue' | 'saslFinal'; readonly text: string }
   | ({ readonly kind: 'backendKey' } & CancelKey)
   | { readonly kind: 'parameterStatus'; readonly name: string; readonly value: string }
   | { readonly kind: 'ready'; readonly status: TransactionStatus }
@@ -19,6 +21,7 @@ export type BackendMessage =
   | { readonly kind: 'error' | 'notice'; readonly report: Notice };
 
 const PROTOCOL_3_0 = 0x30000;
+const AuthenticationCode = { ok: 0, password: 3, saslOffer: 10, saslContinue: 11, saslFinal: 12 };
 
 class MessageWriter {
   private bytes = Buffer.allocUnsafe(128);
@@ -65,7 +68,9 @@ class MessageWriter {
 
 const constantMessages = {
   encryptionRefused: Buffer.from('N'),
-  authenticationOk: new MessageWriter('R').int32(0).finish(),
+  encryptionAccepted: Buffer.from('S'),
+  authenticationOk: new MessageWriter('R').int32(AuthenticationCode.ok).finish(),
+  passwordRequest: new MessageWriter('R').int32(AuthenticationCode.password).finish(),
   parseComplete: new MessageWriter('1').finish(),
   bindComplete: new MessageWriter('2').finish(),
   closeComplete: new MessageWriter('3').finish(),
@@ -114,6 +119,14 @@ export function encodeMessage(message: BackendMessage, encoding: Encoding): Buff
       for (const option of message.unknownOptions) writer.string(option, encoding);
       return writer.finish();
     }
+    case 'saslOffer': {
+      const writer = new MessageWriter('R').int32(AuthenticationCode.saslOffer);
+      for (const mechanism of message.mechanisms) writer.string(mechanism, encoding);
+      return writer.byte(0).finish();
+    }
+    case 'saslContinue':
+    case 'saslFinal':
+      return new MessageWriter('R').int32(AuthenticationCode[message.kind]).raw(Buffer.from(message.text)).finish();
     case 'backendKey':
       return new MessageWriter('K').int32(message.processId).raw(message.secret).finish();
     case 'parameterStatus':

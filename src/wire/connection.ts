@@ -1,9 +1,11 @@
 import type { Socket } from 'node:net';
-import type { SqlError } from '../sql/error.js';
+import { SqlError, SqlState } from '../sql/error.js';
 import { encodeMessage, type BackendMessage } from './backend.js';
 import { utf8, type Encoding } from './encoding.js';
-import { FrameReader, type Frame } from './frames.js';
+import { FrameReader } from './frames.js';
 import { decodeMessage, decodeStartup, type FrontendMessage, type StartupPacket } from './frontend.js';
+import { isLoopback } from './loopback.js';
+import type { TlsAcceptor } from './tls.js';
 
 const FLUSH_BYTES = 32 * 1024;
 const SWAMPED_BYTES = 32 * 1024 * 1024;
@@ -12,6 +14,20 @@ const PROBE_INTERVAL_MS = 500;
 const KEEP_ALIVE_MS = 60_000;
 /** How long a client gets to read its last messages and hang up. */
 const LINGER_MS = 1000;
+/** No start-up packet is long enough to begin with this byte. */
+const TLS_HANDSHAKE_RECORD = 0x16;
+
+export interface TlsState {
+  readonly version: string | null;
+  readonly cipher: string;
+  /** The protocol agreed by ALPN, if any. */
+  readonly protocol: string | undefined;
+  readonly binding: Buffer | undefined;
+}
+
+export function connectionLost(): SqlError {
+  return new SqlError(SqlState.connectionFailure, 'connection to client lost');
+}
 
 /** One client's socket, as messages. Only one caller at a time may wait on it. */
 export class Connection {
@@ -20,7 +36,10 @@ export class Connection {
   isOpen = true;
   /** Called once, when `isOpen` turns false. */
   onEnd: ((error?: SqlError) => void) | undefined;
+  tls: TlsState | undefined;
+  readonly peer: { readonly address?: string; readonly port?: number };
 
+  private isInHandshake = false;
   private readonly frames: FrameReader;
   private output: Buffer[] = [];
   private outputSize = 0;
@@ -29,25 +48,72 @@ export class Connection {
   private probeTimer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly socket: Socket,
+    private socket: Socket,
     messageBytes: number,
   ) {
     this.frames = new FrameReader(messageBytes);
     socket.setNoDelay(true).setKeepAlive(true, KEEP_ALIVE_MS);
-    socket.on('data', (chunk: Buffer) => this.accept(chunk));
-    socket.on('drain', () => this.wakeWriter?.());
-    for (const event of ['end', 'error', 'close']) socket.on(event, () => this.end());
+    this.peer = { address: socket.remoteAddress, port: socket.remotePort };
+    this.listenTo(socket);
+  }
+
+  /** Whether nobody on the network can read it. */
+  get isPrivate(): boolean {
+    return this.tls !== undefined || isLoopback(this.peer.address ?? '');
+  }
+
+  /** Waits for the client's first byte. */
+  async opensWithTls(): Promise<boolean> {
+    return (await this.receiveBy(() => this.frames.firstByte)) === TLS_HANDSHAKE_RECORD;
+  }
+
+  /** Agrees to an SSLRequest. What came in clear after the request must not pass for what came under TLS. */
+  acceptTlsRequest(acceptor: TlsAcceptor): Promise<void> {
+    if (this.frames.size > 0) {
+      throw new SqlError(SqlState.protocolViolation, 'received unencrypted data after SSL request');
+    }
+    this.send({ kind: 'encryptionAccepted' });
+    this.flush();
+    return this.startTls(acceptor);
+  }
+
+  /** Unread bytes go to the handshake. If that fails, the connection ends. */
+  async startTls(acceptor: TlsAcceptor): Promise<void> {
+    if (!this.isOpen) return;
+    this.resume();
+    this.socket.pause().removeAllListeners('data').unshift(this.frames.drain());
+    this.isInHandshake = true;
+    const secure = await acceptor.accept(this.socket);
+    if (!secure) return this.end();
+    this.isInHandshake = false;
+    this.socket = secure;
+    this.listenTo(secure);
+    this.tls = {
+      version: secure.getProtocol(),
+      cipher: secure.getCipher().name,
+      protocol: secure.alpnProtocol || undefined,
+      binding: acceptor.binding,
+    };
+  }
+
+  /** Sends an authentication request, and gives the body of the answer. Rejects if the client leaves instead. */
+  async challenge(request: BackendMessage): Promise<Buffer> {
+    this.send(request);
+    this.flush();
+    const frame = await this.receiveBy(() => this.frames.nextLogin());
+    if (frame?.type !== 'p') throw connectionLost();
+    return frame.body;
   }
 
   /** Undefined when the connection has ended. */
   async receiveStartup(): Promise<StartupPacket | undefined> {
-    const frame = await this.nextFrame(() => this.frames.nextStartup());
+    const frame = await this.receiveBy(() => this.frames.nextStartup());
     return frame && decodeStartup(frame);
   }
 
   /** Undefined when the connection has ended. Rejects if the client's bytes cannot be cut into messages. */
   async receive(): Promise<FrontendMessage | undefined> {
-    const frame = await this.nextFrame(() => this.frames.next());
+    const frame = await this.receiveBy(() => this.frames.next());
     return frame && decodeMessage(frame, this.encoding);
   }
 
@@ -100,7 +166,8 @@ export class Connection {
   /** Hangs up, after telling the client why if there is an error. */
   end(error?: SqlError): void {
     if (!this.isOpen) return;
-    if (error) this.sendError('FATAL', error);
+    if (this.isInHandshake) this.socket.destroy();
+    else if (error) this.sendError('FATAL', error);
     this.flush();
     this.isOpen = false;
     // Closing with input unread would reset the connection, and the client could lose the error.
@@ -114,10 +181,16 @@ export class Connection {
     this.wakeWriter?.();
   }
 
-  private async nextFrame(take: () => Frame | undefined): Promise<Frame | undefined> {
+  private listenTo(socket: Socket): void {
+    socket.on('data', (chunk: Buffer) => this.accept(chunk));
+    socket.on('drain', () => this.wakeWriter?.());
+    for (const event of ['end', 'error', 'close']) socket.on(event, () => this.end());
+  }
+
+  private async receiveBy<Item>(take: () => Item | undefined): Promise<Item | undefined> {
     while (this.isOpen) {
-      const frame = take();
-      if (frame) return frame;
+      const item = take();
+      if (item !== undefined) return item;
       this.resume();
       await new Promise<void>((resolve) => (this.wakeReader = resolve));
     }

@@ -9,6 +9,7 @@ export interface Frame {
 const SMALL_MESSAGE_BYTES = 10_000;
 const LARGE_TYPES = 'QPBFd';
 const SMALL_TYPES = 'DECHSXcf';
+const LOGIN_TYPES = 'pX';
 
 /** Cuts a client's bytes into messages. After it throws, the stream cannot be trusted any more. */
 export class FrameReader {
@@ -23,6 +24,16 @@ export class FrameReader {
     this.size += chunk.length;
   }
 
+  get firstByte(): number | undefined {
+    return this.chunks[0]?.[0];
+  }
+
+  /** Gives up the bytes that wait to be read. */
+  drain(): Buffer {
+    this.size = 0;
+    return Buffer.concat(this.chunks.splice(0));
+  }
+
   nextStartup(): Frame | undefined {
     const length = this.peek(4)?.readInt32BE(0);
     if (length === undefined) return undefined;
@@ -32,12 +43,21 @@ export class FrameReader {
     return this.take('', 4, length);
   }
 
+  /** A client that has yet to log in may only answer or leave, and briefly. */
+  nextLogin(): Frame | undefined {
+    return this.nextAmong('', LOGIN_TYPES);
+  }
+
   next(): Frame | undefined {
+    return this.nextAmong(LARGE_TYPES, SMALL_TYPES);
+  }
+
+  private nextAmong(largeTypes: string, smallTypes: string): Frame | undefined {
     const header = this.peek(5);
     if (!header) return undefined;
     const type = String.fromCharCode(header.readUInt8(0));
-    const isLarge = LARGE_TYPES.includes(type);
-    if (!isLarge && !SMALL_TYPES.includes(type)) {
+    const isLarge = largeTypes.includes(type);
+    if (!isLarge && !smallTypes.includes(type)) {
       throw new SqlError(SqlState.protocolViolation, `invalid frontend message type ${header.readUInt8(0)}`);
     }
     const length = header.readInt32BE(1);

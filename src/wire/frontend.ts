@@ -113,6 +113,18 @@ export function decodeStartup({ body }: Frame): StartupPacket {
   return reader.whole({ kind: 'startup', minorVersion, parameters });
 }
 
+export function decodePassword(body: Buffer): Buffer {
+  if (body.length === 0 || body.indexOf(0) !== body.length - 1) throw violation('invalid password packet size');
+  return body.subarray(0, -1);
+}
+
+/** A client that sent a password in its place must not find any of it quoted in an error. */
+export function decodeSaslStart(body: Buffer): { mechanism: string; data: Buffer } {
+  const nameEnd = body.indexOf(0);
+  const reader = new BodyReader(body.subarray(nameEnd + 1), utf8);
+  return reader.whole({ mechanism: body.toString('latin1', 0, nameEnd), data: reader.value() ?? Buffer.alloc(0) });
+}
+
 function decodeBody(type: string, reader: BodyReader): FrontendMessage {
   switch (type) {
     case 'Q':

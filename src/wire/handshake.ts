@@ -1,6 +1,7 @@
 import { SqlError, SqlState } from '../sql/error.js';
 import type { Connection } from './connection.js';
 import type { CancelKey } from './frontend.js';
+import { ALPN_PROTOCOL, type TlsPolicy } from './tls.js';
 
 export interface Login {
   readonly kind: 'login';
@@ -49,20 +50,40 @@ function readLogin(parameters: ReadonlyMap<string, string>): Login {
   };
 }
 
+async function startDirectTls(connection: Connection, tls: TlsPolicy): Promise<void> {
+  await connection.startTls(await tls.acceptor());
+  // Or another protocol's client could be led to talk to us.
+  if (connection.tls && connection.tls.protocol !== ALPN_PROTOCOL) {
+    throw new SqlError(SqlState.protocolViolation, `direct TLS needs the ALPN protocol "${ALPN_PROTOCOL}"`);
+  }
+}
+
 /** Settles encryption and the protocol version, and returns what the client came for, or nothing if it left. */
-export async function receiveGreeting(connection: Connection): Promise<Greeting | undefined> {
+export async function receiveGreeting(connection: Connection, tls?: TlsPolicy): Promise<Greeting | undefined> {
+  if (tls && (await connection.opensWithTls())) await startDirectTls(connection, tls);
   const refused = new Set<string>();
   for (;;) {
     const packet = await connection.receiveStartup();
     if (!packet || packet.kind === 'cancel') return packet;
     if (packet.kind === 'startup') {
+      if (tls?.isRequired && !connection.tls) {
+        throw new SqlError(SqlState.invalidAuthorization, 'this server takes only connections that use TLS', {
+          hint: 'Connect with sslmode=require or stricter.',
+        });
+      }
       const unknownOptions = [...packet.parameters.keys()].filter((name) => name.startsWith(PROTOCOL_OPTION_PREFIX));
       if (packet.minorVersion > 0 || unknownOptions.length > 0) {
         connection.send({ kind: 'negotiateVersion', unknownOptions });
       }
       return readLogin(packet.parameters);
     }
-    if (refused.has(packet.kind)) throw new SqlError(SqlState.protocolViolation, 'encryption was already refused');
+    if (connection.tls || refused.has(packet.kind)) {
+      throw new SqlError(SqlState.protocolViolation, 'encryption was already settled');
+    }
+    if (tls && packet.kind === 'sslRequest') {
+      await connection.acceptTlsRequest(await tls.acceptor());
+      continue;
+    }
     refused.add(packet.kind);
     connection.send({ kind: 'encryptionRefused' });
     connection.flush();

@@ -16,7 +16,15 @@ function withFile(content: string | Buffer, flags = {}, env = {}) {
 
 const file =
   'elasticsearch.host=es1\nelasticsearch.port=9201\nelasticsearch.scroll-size=500\nelastigres.approximate=true\n';
-const fromFile = { clusterUrl: 'http://es1:9201', host: '127.0.0.1', port: 5432, pageSize: 500, approximate: true };
+const fromFile = {
+  clusterUrl: 'http://es1:9201',
+  host: '127.0.0.1',
+  port: 5432,
+  pageSize: 500,
+  approximate: true,
+  authentication: undefined,
+  tls: { mode: 'on' },
+};
 
 for (const [form, content] of Object.entries({
   plain: file,
@@ -32,6 +40,14 @@ test('flags win over ES_URL, and ES_URL over the file', () => {
   assert.equal(withFile(file, {}, env).clusterUrl, 'http://es2:9200');
   const flags = { es: 'https://user:p%2F@es3/prefix', pageSize: '7' };
   assert.deepEqual(withFile(file, flags, env), { ...fromFile, clusterUrl: flags.es, pageSize: 7 });
+});
+
+test('security comes from flags, then the file, whose paths start from its directory', () => {
+  const content = `${file}elastigres.auth=cluster\nelastigres.tls.certificate=a.crt\nelastigres.tls.key=a.key`;
+  const { authentication, tls } = withFile(content, { tls: 'required', tlsKey: 'b.key' });
+  assert.deepEqual(authentication, { kind: 'cluster' });
+  assert.deepEqual(tls, { mode: 'required', files: { certificate: join(config, 'a.crt'), key: 'b.key' } });
+  assert.equal(withFile(content, { auth: 'none' }).authentication, undefined);
 });
 
 test('an IPv6 host gets its brackets and the usual port', () => {
@@ -57,6 +73,8 @@ for (const [content, message] of [
   ['elastigres.approximate=maybe', /properties:1: elastigres.approximate must be true or false/],
   ['elasticsearch.host=a\nelasticsearch.host=b', /properties:2: elasticsearch.host is already set on line 1/],
   ['elasticsearch.port=9200', /without elasticsearch.host/],
+  ['elastigres.auth=yes', /properties:1: elastigres.auth must be none or users or cluster/],
+  [`${file}elastigres.tls.key=a`, /a certificate and its key go together/],
   [Buffer.from(file, 'utf16le'), /Save it as UTF-8/],
 ] as const) {
   test(`a file is refused: ${message.source}`, () => assert.throws(() => withFile(content), message));

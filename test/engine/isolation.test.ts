@@ -95,3 +95,21 @@ test("the process ID and the transaction's start are the session's", async () =>
     ['2147483647', '2001-09-09 01:46:40.123+00', 't'],
   ]);
 });
+
+test("one realm learns nothing of another's tables", async () => {
+  const shared = table('shared', ['a']);
+  const secret = table('payroll', ['salary'], { comment: 'Pay' });
+  const define = () =>
+    value("SELECT 'payroll'::regclass::oid", { realm: 'a', tables: [secret, shared], scans: [feedOf()] });
+  const oid = await define();
+  const sql = `SELECT ${oid}::regclass, obj_description(${oid}), format_type(${oid} + 2, NULL),
+    (SELECT string_agg(relname, ',') FROM pg_class WHERE oid > 16384), (SELECT sum(n_tup_ins) FROM pg_stat_sys_tables)`;
+  const expected = [[oid, null, '???', 'shared', '0']];
+  for (const realm of ['b', undefined]) {
+    await define();
+    assert.deepEqual(await rows(sql, { realm, tables: [shared] }), expected);
+  }
+  await define();
+  await assert.rejects(rows('SELECT', { realm: 'b', tables: [table('faulty', ['a', 'a'])] }), { code: '42701' });
+  assert.deepEqual(await rows(sql, { realm: 'b', tables: [shared] }), expected);
+});

@@ -79,6 +79,7 @@ export class JobRunner {
     try {
       if (tableChanges) {
         const heapBefore = this.backend.heapBytes();
+        if (tableChanges.isNewRealm) this.#scans.dropTables();
         this.#placeholders.apply(tableChanges);
         this.#heapLimit += this.backend.heapBytes() - heapBefore;
       }

@@ -57,6 +57,16 @@ export class Scans {
     this.#receive();
     this.#current = [];
     this.fault = undefined;
+    this.#dropEvicted();
+  }
+
+  /** Needs the superuser. */
+  dropTables(): void {
+    this.#tables.clear();
+    this.#dropEvicted();
+  }
+
+  #dropEvicted(): void {
     for (const name of this.#evicted) commit(this.backend, `DROP FOREIGN TABLE ${INTERNAL_SCHEMA}.${name}`);
     this.#evicted.clear();
   }
