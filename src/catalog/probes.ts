@@ -67,7 +67,7 @@ export function isGlimpseWhole(documents: number, columns: number): boolean {
   return documents * columns <= GLIMPSE_VALUES;
 }
 
-/** The least and greatest indexed value, as doubles; Infinity and -Infinity if there is none. */
+/** The least and greatest indexed value, as doubles; Infinity and -Infinity if there is none. Unbounded without doc values. */
 export interface Bounds {
   readonly min: number;
   readonly max: number;
@@ -77,11 +77,12 @@ export const bounds: Check<Bounds> = {
   name: 'bounds',
   merge: (a, b) => ({ min: Math.min(a.min, b.min), max: Math.max(a.max, b.max) }),
   async examine(scope, columns) {
-    const found = await probe(scope, columns, (column) => {
-      const field = copyOf(column).name;
-      return { min: { min: { field } }, max: { max: { field } } };
-    });
-    return found.map(({ min = Infinity, max = -Infinity }) => ({ min, max }));
+    const found = await probe(scope, columns, ({ copy }) =>
+      copy?.hasDocValues ? { min: { min: { field: copy.name } }, max: { max: { field: copy.name } } } : {},
+    );
+    return found.map(({ min = Infinity, max = -Infinity }, i) =>
+      columns[i]!.copy?.hasDocValues ? { min, max } : { min: -Infinity, max: Infinity },
+    );
   },
 };
 

@@ -6,6 +6,8 @@ export interface FieldKey {
   readonly field: string;
   /** The width of a bucket; in milliseconds for dates. */
   readonly interval?: number;
+  /** What the field is taken for in an index that lacks it. */
+  readonly valueType: string;
   /** Whether some documents may lack the field. */
   readonly hasGaps: boolean;
   /** About how many buckets it makes. */

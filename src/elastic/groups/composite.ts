@@ -50,7 +50,15 @@ export function compositeAggregation(
     if (key.kind === 'condition') return [];
     // Without the missing bucket, OpenSearch 2.19 takes a short cut for dates that fails on later pages.
     const missing_bucket = key.hasGaps || key.kind === 'date_histogram';
-    return { [`k${i}`]: { [key.kind]: { ...sourceOf(key), missing_bucket } } };
+    return {
+      [`k${i}`]: {
+        [key.kind]: {
+          ...sourceOf(key),
+          missing_bucket,
+          value_type: key.kind === 'terms' && key.hasGaps ? key.valueType : undefined,
+        },
+      },
+    };
   });
   if (sources.length === 0) return metricsOf(search);
   // JSON.stringify would drop the sign of -0, and so skip the group of 0.

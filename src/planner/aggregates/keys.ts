@@ -2,7 +2,7 @@ import type { Node } from 'libpg-query';
 import { distinctValues } from '../../catalog/probes.js';
 import type { Column } from '../../catalog/table.js';
 import type { FieldKey, Group, GroupKey } from '../../elastic/groups/buckets.js';
-import { fieldType } from '../../rows/field-types.js';
+import { fieldType, type Family } from '../../rows/field-types.js';
 import type { Value } from '../../rows/value-encoder.js';
 import { asColumn } from '../../sql/nodes.js';
 import type { SourceColumn } from '../plan.js';
@@ -24,6 +24,8 @@ export interface Key {
 const MAX_BINNED_INTEGER = 2 ** 40;
 /** Below this, whole numbers are floats, so no value is rounded over the edge of a bucket. */
 const MAX_BINNED_FLOAT = 2 ** 24;
+
+const VALUE_TYPES: Partial<Record<Family, string>> = { integer: 'long', float: 'double' };
 
 /** The widest bucket within which every use of a column is constant. Undefined if each value must be its own group. */
 async function grainOf(
@@ -95,11 +97,12 @@ export async function keyFor(
   const found = copy && (await bucketing(scan, column, await grainOf(uses, parents, scan, planning)));
   if (!found) return undefined;
   const { kind, interval, convert } = found;
+  const { family } = fieldType(copy.type);
   const hasGaps = await scan.mayHaveGaps(column);
   const buckets = (await estimateBuckets(scan, column, interval)) + Number(hasGaps);
   return {
     column: { name: asColumn(uses[0])!.name!, type: column.type, isArray: false },
-    group: { kind, interval, field: copy.name, hasGaps, buckets },
+    group: { kind, interval, field: copy.name, valueType: VALUE_TYPES[family] ?? family, hasGaps, buckets },
     convert,
   };
 }

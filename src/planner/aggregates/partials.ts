@@ -83,6 +83,8 @@ export class Partials {
       copy.type === 'date' ||
       (family === 'integer' && (await this.scan.isWithin(column, -SAFE, SAFE)));
     if (!isExact) return undefined;
+    // Alone in a bucket, a min or max of a field that an index lacks makes OpenSearch 2.19 drop that index's groups.
+    if (column.fields.size < this.scan.table.table.indices.length) await this.#count(column);
     const convert = (value: number): number => toSourceDigits(column, value);
     return this.#reference(
       this.#add(`${kind}(${column.name})`, column.type, { metric: { [kind]: { field: copy.name } }, convert }).column,
