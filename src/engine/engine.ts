@@ -5,7 +5,18 @@ import type { RowBatch } from '../sql/result.js';
 import type { EngineJob, ScanFeed } from './contract.js';
 import { FeedPump } from './feed-pump.js';
 import { asBuffer, Cell } from './messages.js';
-import type { FeedMessage, Job, JobEnd, SentRows, Task, TaskResult, WorkerMessage, WorkerSetup } from './messages.js';
+import type {
+  AnswerMessage,
+  FeedMessage,
+  Job,
+  JobEnd,
+  SentRows,
+  Task,
+  TaskResult,
+  WorkerMessage,
+  WorkerSetup,
+} from './messages.js';
+import { answerSessionRequest } from './session-requests.js';
 import type { TableLedger } from './table-ledger.js';
 
 /** How long a canceled job may take to stop by itself before its worker is ended. */
@@ -15,6 +26,8 @@ export interface Request {
   readonly job: EngineJob;
   readonly task: Task;
   readonly isBrief: boolean;
+  /** It may be long, but must not wait for long statements: it may be meant to stop one. */
+  readonly isUrgent?: boolean;
   readonly signal: AbortSignal;
   readonly feeds?: readonly ScanFeed[];
   readonly onRows?: (batch: RowBatch) => void;
@@ -29,7 +42,7 @@ interface Running {
 function startWorker(workerData: WorkerSetup): Worker {
   return new Worker(new URL('./worker/main.js', import.meta.url), {
     workerData,
-    transferList: [workerData.feedPort],
+    transferList: [workerData.feedPort, workerData.answerPort],
     // Loaders and flags meant for the main program would only slow the start.
     execArgv: [],
     resourceLimits: {
@@ -58,17 +71,19 @@ export class Engine {
   isUsable = true;
   readonly #worker: Worker;
   readonly #feedPort: MessagePort;
+  readonly #answerPort: MessagePort;
   readonly #cells = new Int32Array(new SharedArrayBuffer(4 * Object.keys(Cell).length));
   #running: Running | undefined;
   #death: SqlError | undefined;
 
   constructor(
-    setup: Omit<WorkerSetup, 'cells' | 'feedPort'>,
+    setup: Omit<WorkerSetup, 'cells' | 'feedPort' | 'answerPort'>,
     readonly tables: TableLedger,
   ) {
-    const { port1, port2 } = new MessageChannel();
-    this.#feedPort = port1;
-    const worker = startWorker({ ...setup, cells: this.#cells, feedPort: port2 });
+    const [feeds, answers] = [new MessageChannel(), new MessageChannel()];
+    this.#feedPort = feeds.port1;
+    this.#answerPort = answers.port1;
+    const worker = startWorker({ ...setup, cells: this.#cells, feedPort: feeds.port2, answerPort: answers.port2 });
     this.#worker = worker;
     worker.on('error', (error: Error) => this.#noteDeath(error));
     this.ready = new Promise((resolve, reject) => {
@@ -150,6 +165,10 @@ export class Engine {
         return deliver(message.rows);
       case 'notice':
         return request.signal.aborted ? undefined : request.job.context.notify(message.notice);
+      case 'askSessions':
+        return request.signal.aborted
+          ? undefined
+          : this.#answer(answerSessionRequest(message.request, request.job.context));
       case 'openScan':
         return pumps[message.slot]?.advance(0);
       case 'scanProgress':
@@ -162,6 +181,11 @@ export class Engine {
 
   #sendFeed(message: FeedMessage): void {
     this.#feedPort.postMessage(message, typeof message.item === 'string' ? [] : [message.item.buffer as ArrayBuffer]);
+    this.#ring();
+  }
+
+  #answer(answer: string): void {
+    this.#answerPort.postMessage({ jobId: this.jobCount, answer } satisfies AnswerMessage);
     this.#ring();
   }
 

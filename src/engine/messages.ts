@@ -31,6 +31,7 @@ export interface WorkerSetup {
   readonly compiled: object | undefined;
   readonly cells: Int32Array;
   readonly feedPort: MessagePort;
+  readonly answerPort: MessagePort;
 }
 
 export type Session = Pick<StatementContext, 'user' | 'database' | 'processId' | 'settings' | 'transactionStart'>;
@@ -123,6 +124,7 @@ export type WorkerMessage =
   | { readonly kind: 'ready'; readonly compiled: object }
   | { readonly kind: 'rows'; readonly rows: SentRows; readonly weight: number }
   | { readonly kind: 'notice'; readonly notice: Notice; readonly weight: number }
+  | { readonly kind: 'askSessions'; readonly request: string }
   | ScanRequest
   | JobEnd;
 
@@ -130,6 +132,11 @@ export interface FeedMessage {
   readonly jobId: number;
   readonly slot: number;
   readonly item: Uint8Array | 'end' | 'failure';
+}
+
+export interface AnswerMessage {
+  readonly jobId: number;
+  readonly answer: string;
 }
 
 export function asBuffer(bytes: Uint8Array): Buffer {

@@ -6,6 +6,7 @@ import { Engine, type Request } from './engine.js';
 import type { ExecuteTask, Metadata, Task, TaskResults } from './messages.js';
 import { Scheduler, type PoolLimits } from './scheduler.js';
 import { ScratchDirectory } from './scratch-directory.js';
+import { watchesSessions } from './session-sql.js';
 import { Spool } from './spool.js';
 import { SpooledStream } from './spooled-stream.js';
 import { OidRegistry, TableLedger } from './table-ledger.js';
@@ -110,6 +111,7 @@ export async function startEngines(options: Partial<EngineOptions> = {}): Promis
       new SpooledStream(new Spool(scratch.path, spoolLimit), job.context.signal, (signal, onRows) =>
         run(job, executeTask(execution), {
           isBrief: execution.isBrief ?? false,
+          isUrgent: execution.scans.length === 0 && watchesSessions(execution.sql),
           feeds: execution.scans,
           signal,
           onRows,

@@ -3,7 +3,7 @@ import type { Engine, Request } from './engine.js';
 import type { TaskResult } from './messages.js';
 
 export interface PoolLimits {
-  /** At least 1. With more than one, long statements leave one to brief jobs. */
+  /** At least 1. With more than one, long statements leave one to brief jobs. An urgent one may add one more. */
   readonly maxEngines: number;
   /** How long an engine beyond the first two may stay unused. */
   readonly idleTimeoutMs: number;
@@ -48,6 +48,19 @@ export class Scheduler {
 
   get #size(): number {
     return this.#idle.length + this.#busy.size + this.#starts.size;
+  }
+
+  get #longCount(): number {
+    return [...this.#busy.values()].filter(({ isBrief }) => !isBrief).length;
+  }
+
+  get #longShare(): number {
+    return Math.max(1, this.limits.maxEngines - 1);
+  }
+
+  /** An urgent statement that has taken the engine kept for brief jobs must not starve them. */
+  get #hasRoom(): boolean {
+    return this.#size < this.limits.maxEngines + Number(this.#longCount > this.#longShare);
   }
 
   /** Resolves when the first engine is up. */
@@ -108,9 +121,12 @@ export class Scheduler {
 
   /** In order of arrival, passing over long statements beyond their share of the pool. */
   *#eligibleWaiters(): Generator<Waiter> {
-    let longCount = [...this.#busy.values()].filter(({ isBrief }) => !isBrief).length;
+    let longCount = this.#longCount;
     for (const waiter of this.#waiters) {
-      if (waiter.request.isBrief || longCount++ < Math.max(1, this.limits.maxEngines - 1)) yield waiter;
+      const { isBrief, isUrgent = false } = waiter.request;
+      if (!isBrief && longCount >= this.#longShare + Number(isUrgent)) continue;
+      if (!isBrief) longCount++;
+      yield waiter;
     }
   }
 
@@ -123,7 +139,7 @@ export class Scheduler {
       this.#lastGrant = performance.now();
       grant(engine);
     }
-    if (this.#idle.length === 0 && this.#size < this.limits.maxEngines && this.#busy.size + this.#waiters.size > 0) {
+    if (this.#idle.length === 0 && this.#hasRoom && this.#busy.size + this.#waiters.size > 0) {
       this.#growthTimer ??= setTimeout(() => this.#grow(), GROWTH_DELAY_MS);
     }
   }
@@ -143,7 +159,7 @@ export class Scheduler {
     const longAgo = performance.now() - GROWTH_DELAY_MS;
     const overdue = [...this.#eligibleWaiters()].filter(({ since }) => since <= longAgo).length;
     const needsSpare = this.#idle.length === 0 && this.#busy.size > 0 && this.#lastGrant <= longAgo;
-    if (overdue + Number(needsSpare) > this.#starts.size && this.#size < this.limits.maxEngines) this.#addEngine();
+    if (overdue + Number(needsSpare) > this.#starts.size && this.#hasRoom) this.#addEngine();
     this.#dispatch();
   }
 

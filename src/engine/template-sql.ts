@@ -1,5 +1,6 @@
 // What makes a fresh PostgreSQL cluster an engine. Any change here gives the cached template a new key.
 import { INTERNAL_SCHEMA } from './contract.js';
+import { SESSION_SQL } from './session-sql.js';
 
 /** The role that users' SQL runs as. It is renamed after each session's user. */
 export const CLIENT_ROLE_OID = 16384;
@@ -202,6 +203,7 @@ export const TEMPLATE_SQL = [
   PRIVILEGES,
   ...MARKERS,
   SESSION_FUNCTIONS,
+  SESSION_SQL,
   BUCKET_WIDTH_ERROR,
   ...TIME_BUCKETS,
   HIDE_INTERNAL_SCHEMA,

@@ -1,4 +1,4 @@
-import { randomBytes, timingSafeEqual } from 'node:crypto';
+import { timingSafeEqual } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { SqlError, SqlState } from '../sql/error.js';
 import { Connection } from '../wire/connection.js';
@@ -7,13 +7,11 @@ import { receiveGreeting, type Login } from '../wire/handshake.js';
 import type { TlsPolicy } from '../wire/tls.js';
 import type { Access, Grant } from './access.js';
 import { Conversation } from './conversation.js';
-import { toSqlError } from './failures.js';
+import { terminated, toSqlError } from './failures.js';
 import { Session, type Services } from './session.js';
 import type { Values } from './settings.js';
 
 const MAX_PROCESS_ID = 0x7fffffff;
-/** The size that protocol 3.0 fixes. */
-const SECRET_BYTES = 4;
 
 interface Entrance {
   readonly access: Access;
@@ -24,7 +22,6 @@ interface Entrance {
 /** Every client of one server, from its first byte to its last. */
 export class Clients {
   private readonly connections = new Set<Connection>();
-  private readonly sessions = new Map<number, { readonly session: Session; readonly secret: Buffer }>();
   private lastProcessId = 0;
 
   /** `defaults` have been checked. */
@@ -64,7 +61,7 @@ export class Clients {
   }
 
   shutDown(): void {
-    const reason = new SqlError(SqlState.adminShutdown, 'terminating connection due to administrator command');
+    const reason = terminated();
     for (const connection of this.connections) connection.end(reason);
   }
 
@@ -80,24 +77,23 @@ export class Clients {
   }
 
   private cancel({ processId, secret }: CancelKey): void {
-    const target = this.sessions.get(processId);
-    if (target && secret.length === SECRET_BYTES && timingSafeEqual(secret, target.secret)) {
-      target.session.interrupter.cancel('user request');
+    const target = this.services.sessions.get(processId);
+    if (target?.secret.length === secret.length && timingSafeEqual(secret, target.secret)) {
+      target.interrupter.cancel('user request');
     }
   }
 
   private nextProcessId(): number {
     do this.lastProcessId = (this.lastProcessId % MAX_PROCESS_ID) + 1;
-    while (this.sessions.has(this.lastProcessId));
+    while (this.services.sessions.has(this.lastProcessId));
     return this.lastProcessId;
   }
 
   private async runSession(connection: Connection, login: Login, grant: Grant, onLoggedIn: () => void): Promise<void> {
-    if (this.sessions.size >= this.services.limits.connections) throw tooManyClients();
+    if (this.services.sessions.size >= this.services.limits.connections) throw tooManyClients();
     const processId = this.nextProcessId();
-    const secret = randomBytes(SECRET_BYTES);
     const session = new Session(this.services, connection, login, grant, processId);
-    this.sessions.set(processId, { session, secret });
+    this.services.sessions.set(processId, session);
     connection.onEnd = (reason) => session.close(reason);
     try {
       connection.send({ kind: 'authenticationOk' });
@@ -108,10 +104,10 @@ export class Clients {
       onLoggedIn();
       const conversation = new Conversation(session);
       conversation.reportSettings();
-      connection.send({ kind: 'backendKey', processId, secret });
+      connection.send({ kind: 'backendKey', processId, secret: session.secret });
       await conversation.run();
     } finally {
-      this.sessions.delete(processId);
+      this.services.sessions.delete(processId);
       session.close();
     }
   }

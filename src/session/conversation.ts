@@ -126,9 +126,10 @@ export class Conversation {
   }
 
   private becomeReady(): void {
-    const { connection, transaction, interrupter, settings } = this.session;
+    const { connection, transaction, interrupter, settings, activity } = this.session;
     interrupter.end();
     transaction.commitUnlessExplicit();
+    activity.rest(transaction.status);
     this.reportSettings();
     connection.send({ kind: 'ready', status: transaction.status });
     connection.flush();

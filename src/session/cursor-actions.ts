@@ -50,9 +50,7 @@ export function declareAction(session: Session, node: DeclareCursorStmt, outer: 
       if (!cursor.isHeld && session.transaction.state === 'single') throw outsideBlock('DECLARE CURSOR');
       const formats = [has(Option.binary) ? 'binary' : 'text'] as const;
       session.transaction.hasQueried = true;
-      session.addPortal(
-        new Portal(session, { name, action, parameters, formats, cursor, textLength: outer.text.length }),
-      );
+      session.addPortal(new Portal(session, { name, action, parameters, formats, cursor, text: outer.text }));
       return 'DECLARE CURSOR';
     },
   };

@@ -11,6 +11,7 @@ type Message<Kind> = Extract<FrontendMessage, { kind: Kind }>;
 
 export async function parse(session: Session, { name, text, parameterTypes: given }: Message<'parse'>): Promise<void> {
   session.beginStatement();
+  session.activity.begin(text);
   if (name === '') session.statements.delete(name);
   const statements = session.services.parse(text);
   if (statements.length > 1) {
@@ -19,8 +20,8 @@ export async function parse(session: Session, { name, text, parameterTypes: give
   const [statement] = statements;
   const action = statement && actionFor(session, statement);
   if (action) session.admit(action);
-  const parameterTypes = action?.describe ? (await action.describe(given, false)).parameterTypes : given;
-  session.addStatement(name, { statement, action, parameterTypes, size: text.length });
+  const description = action?.describe ? await action.describe(given, false) : { parameterTypes: given };
+  session.addStatement(name, { text, isFromSql: false, statement, action }, description);
   session.connection.send({ kind: 'parseComplete' });
 }
 
@@ -28,7 +29,8 @@ export function bind(session: Session, message: Message<'bind'>): void {
   const { portal: name, parameterFormats, values, resultFormats: formats } = message;
   session.beginStatement();
   const prepared = session.findStatement(message.statement);
-  const { action, parameterTypes, size: textLength } = prepared;
+  const { action, parameterTypes, text } = prepared;
+  session.activity.begin(text);
   if (parameterFormats.length > 1 && parameterFormats.length !== values.length) {
     throw new SqlError(
       SqlState.protocolViolation,
@@ -46,7 +48,8 @@ export function bind(session: Session, message: Message<'bind'>): void {
   const parameters = parameterTypes.map((typeOid, i) =>
     parameterForServer({ typeOid, format: formatAt(parameterFormats, i), value: values[i] ?? null }, encoding),
   );
-  session.addPortal(new Portal(session, { name, action, parameters, formats, textLength, prepared }));
+  session.addPortal(new Portal(session, { name, action, parameters, formats, text, prepared }));
+  prepared.runCount++;
   session.connection.send({ kind: 'bindComplete' });
 }
 
@@ -84,7 +87,8 @@ export async function execute(session: Session, { portal: name, maxRows }: Messa
   const { connection } = session;
   session.beginStatement();
   const portal = session.findPortal(name, 'portal');
-  const { action, formats, prepared } = portal.definition;
+  const { action, formats, prepared, text } = portal.definition;
+  session.activity.begin(text);
   if (action) session.admit(action);
   if (!action) connection.send({ kind: 'emptyQuery' });
   else if (action.kind === 'command') connection.send({ kind: 'commandComplete', tag: await portal.runCommand() });

@@ -1,5 +1,9 @@
 import { SqlError, SqlState } from '../sql/error.js';
 
+export function terminated(): SqlError {
+  return new SqlError(SqlState.adminShutdown, 'terminating connection due to administrator command');
+}
+
 export function logUnexpected(error: unknown, log: (message: string) => void): void {
   log(`unexpected error: ${error instanceof Error ? error.stack : String(error)}`);
 }

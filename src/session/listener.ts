@@ -55,7 +55,7 @@ export async function listen(options: ListenOptions): Promise<Listener> {
   const limits = { ...defaultLimits, ...options.limits };
   const settingChecker = new SettingChecker(engines);
   const clients = new Clients(
-    { engines, log, limits, settingChecker, parse: cachingParser(limits.queryLength) },
+    { engines, log, limits, settingChecker, sessions: new Map(), parse: cachingParser(limits.queryLength) },
     await checkDefaults(settingChecker, options.settings ?? new Map()),
     { access, tls, isExposed: !isLoopback(host) },
   );

@@ -20,6 +20,10 @@ export class Namespace<T extends { readonly size: number }> {
     return this.items.values();
   }
 
+  entries(): Iterable<[string, T]> {
+    return this.items.entries();
+  }
+
   /** Replaces any item of that name. */
   set(name: string, item: T): void {
     this.delete(name);

@@ -75,7 +75,7 @@ function unchangeable(_value: string, name: string): string {
   throw new SqlError(SqlState.cantChangeRuntimeParameter, `parameter "${name}" cannot be changed`);
 }
 
-const isolation: OwnSetting = { initial: () => 'read committed', canonical: isolationLevel };
+const isolation: OwnSetting = { initial: () => 'read committed', canonical: isolationLevel, travels: true };
 const onByDefault: OwnSetting = { initial: () => 'on', canonical: onOrOff };
 const offByDefault: OwnSetting = { initial: () => 'off', canonical: onOrOff };
 

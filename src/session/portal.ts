@@ -13,7 +13,7 @@ export interface PortalDefinition {
   readonly parameters: readonly Parameter[];
   /** Those of its Bind message or DECLARE statement. */
   readonly formats: readonly Format[];
-  readonly textLength: number;
+  readonly text: string;
   /** What it was bound from. A portal without one is a cursor, or lasts for one statement. */
   readonly prepared?: PreparedStatement;
   readonly cursor?: { readonly isScrollable: boolean; readonly isHeld: boolean };
@@ -30,6 +30,7 @@ export interface OpenResult {
 export class Portal {
   readonly serial: number;
   readonly size: number;
+  readonly creationTime = Date.now();
   /** The command tag, once the last row has been read. */
   tag: string | undefined;
   private promisedFields: readonly Field[] | undefined;
@@ -45,7 +46,7 @@ export class Portal {
     readonly definition: PortalDefinition,
   ) {
     this.serial = session.transaction.nextPortalSerial();
-    this.size = definition.parameters.reduce((sum, { value }) => sum + (value?.length ?? 0), definition.textLength);
+    this.size = definition.parameters.reduce((sum, { value }) => sum + (value?.length ?? 0), definition.text.length);
     this.promisedFields = definition.prepared?.promisedFields;
     this.context = session.contextWith(this.controller);
   }

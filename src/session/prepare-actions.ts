@@ -34,10 +34,10 @@ export function prepareAction(session: Session, node: PrepareStmt, outer: Statem
     if (!('SelectStmt' in statement.tree)) throw refusal(statement);
     const action = queryAction(session, statement);
     const types = await resolveTypes(session, node.argtypes ? text.enclosedList() : []);
-    const { parameterTypes } = await action.describe(types, false).catch((error: unknown) => {
+    const description = await action.describe(types, false).catch((error: unknown) => {
       throw shiftPosition(error, statement.offset);
     });
-    session.addStatement(node.name ?? '', { statement, action, parameterTypes, size: outer.text.length });
+    session.addStatement(node.name ?? '', { text: outer.text, isFromSql: true, statement, action }, description);
     return 'PREPARE';
   });
 }
@@ -99,6 +99,7 @@ export function executeAction(session: Session, { name = '', params = [] }: Exec
     },
     async open(request, context) {
       const { action, types } = resolve();
+      session.findStatement(name).runCount++;
       const parameters = await evaluateArguments(session, argumentTexts(), types).catch(throwUnplaced);
       return action.open({ ...request, parameters }, context).catch(throwUnplaced);
     },

@@ -24,7 +24,7 @@ export async function withPortal<T>(
   parameters: readonly Parameter[],
   use: (portal: Portal) => Promise<T>,
 ): Promise<T> {
-  const portal = new Portal(session, { name: '', action, parameters, formats: [], textLength: 0 });
+  const portal = new Portal(session, { name: '', action, parameters, formats: [], text: '' });
   try {
     return await use(portal);
   } finally {

@@ -1,20 +1,26 @@
+import { randomBytes } from 'node:crypto';
 import type { Engines } from '../engine/contract.js';
 import { SqlError, SqlState, type Notice } from '../sql/error.js';
 import type { PlacedStatement } from '../sql/parser.js';
-import type { Field, SettingChange, StatementContext } from '../sql/result.js';
+import type { Description, Field, SettingChange, StatementContext } from '../sql/result.js';
 import { connectionLost, type Connection } from '../wire/connection.js';
 import { findEncoding, utf8 } from '../wire/encoding.js';
 import type { Login } from '../wire/handshake.js';
 import type { Grant } from './access.js';
 import type { Action } from './action.js';
+import { Activity } from './activity.js';
 import { Interrupter } from './interrupter.js';
 import type { Limits } from './limits.js';
 import { Namespace } from './namespace.js';
 import type { Portal } from './portal.js';
 import type { DiskBudget } from './row-file.js';
+import { answerAboutSessions } from './session-views.js';
 import type { SettingChecker } from './setting-checker.js';
 import { Settings } from './settings.js';
 import { Transaction } from './transaction.js';
+
+/** The size that protocol 3.0 fixes. */
+const SECRET_BYTES = 4;
 
 /** What all sessions share. */
 export interface Services {
@@ -22,16 +28,27 @@ export interface Services {
   readonly settingChecker: SettingChecker;
   readonly parse: (script: string) => readonly PlacedStatement[];
   readonly limits: Limits;
+  /** By process ID. */
+  readonly sessions: Map<number, Session>;
   readonly log: (message: string) => void;
 }
 
 /** Made by Parse or by PREPARE. */
-export interface PreparedStatement {
+interface StatementSource {
+  /** As the client sent it. */
+  readonly text: string;
+  readonly isFromSql: boolean;
   /** Absent, like the action, for an empty query. */
   readonly statement: PlacedStatement | undefined;
   readonly action: Action | undefined;
+}
+
+export interface PreparedStatement extends StatementSource {
   readonly parameterTypes: readonly number[];
+  readonly resultTypes: readonly number[] | undefined;
   readonly size: number;
+  readonly creationTime: number;
+  runCount: number;
   /** What Describe said of the statement. */
   promisedFields?: readonly Field[];
   /** What Describe last said of one of its portals. pgjdbc asks once, and reads later results by that answer. */
@@ -41,13 +58,16 @@ export interface PreparedStatement {
 /** The state of one client's session. */
 export class Session {
   readonly interrupter = new Interrupter();
+  readonly activity = new Activity();
+  /** What a CancelRequest must show. */
+  readonly secret = randomBytes(SECRET_BYTES);
   readonly settings: Settings;
   readonly transaction: Transaction;
   readonly statements: Namespace<PreparedStatement>;
   readonly portals: Namespace<Portal>;
   readonly diskBudget: DiskBudget;
   readonly user: string;
-  private readonly database: string;
+  readonly database: string;
   private timeoutMs = 0;
 
   constructor(
@@ -55,7 +75,7 @@ export class Session {
     readonly connection: Connection,
     { user, database }: Login,
     readonly grant: Grant,
-    private readonly processId: number,
+    readonly processId: number,
   ) {
     const { limits, engines } = services;
     this.user = user;
@@ -98,6 +118,7 @@ export class Session {
       transactionStart: this.transaction.startTime,
       signal: controller.signal,
       notify: this.notify,
+      askSessions: (request) => answerAboutSessions(this, request),
     };
   }
 
@@ -121,11 +142,19 @@ export class Session {
     throw new SqlError(SqlState.invalidSqlStatementName, `${subject} does not exist`);
   }
 
-  addStatement(name: string, prepared: PreparedStatement): void {
+  addStatement(name: string, source: StatementSource, { parameterTypes, fields }: Description): void {
     if (name !== '' && this.statements.get(name)) {
       throw new SqlError(SqlState.duplicatePreparedStatement, `prepared statement "${name}" already exists`);
     }
-    this.statements.set(name, prepared);
+    const resultTypes = fields?.map(({ typeOid }) => typeOid);
+    this.statements.set(name, {
+      ...source,
+      parameterTypes,
+      resultTypes,
+      size: source.text.length,
+      creationTime: Date.now(),
+      runCount: 0,
+    });
   }
 
   findPortal(name: string, noun: 'portal' | 'cursor'): Portal {

@@ -27,6 +27,7 @@ async function runStatement(session: Session, statement: Statement): Promise<voi
 /** Runs the statements of a Query message, up to the first that fails. */
 export async function runScript(session: Session, script: string): Promise<void> {
   const { connection, transaction } = session;
+  session.activity.begin(script);
   session.statements.delete('');
   session.portals.delete('');
   const statements = session.services.parse(script);

@@ -56,6 +56,13 @@ export function formatAt(formats: readonly Format[], index: number): Format {
   return formats[formats.length === 1 ? 0 : index] ?? 'text';
 }
 
+export type SessionRequest =
+  | { readonly kind: 'activity' | 'cursors' | 'preparedStatements' }
+  | { readonly kind: 'cancel' | 'terminate'; readonly processId: number };
+
+/** Rows by column name, or what came of stopping a session. */
+export type SessionAnswer = readonly object[] | 'done' | 'absent' | 'denied';
+
 /** What a statement takes along from its session. */
 export interface StatementContext {
   readonly user: string;
@@ -70,4 +77,6 @@ export interface StatementContext {
   /** Aborted, with a SqlError as its reason, to cancel the statement. */
   readonly signal: AbortSignal;
   readonly notify: (notice: Notice) => void;
+  /** Called when the statement reads pg_stat_activity, calls pg_cancel_backend, or the like. */
+  readonly askSessions?: (request: SessionRequest) => SessionAnswer;
 }

@@ -17,6 +17,7 @@ const indexOf = new Map([
   [basic('ann:hunter2:é'), 'auth_ann'],
   [basic('bob:hunter2'), 'auth_bob'],
   ['ApiKey aHVudGVyMg==', 'auth_bob'],
+  ['ApiKey b3RoZXI=', 'auth_bob'],
 ]);
 
 // Stands in for a security plugin: each credential may read one index of the real cluster, and nothing else.
@@ -51,6 +52,13 @@ test("the cluster's permissions govern rows and listings", async () => {
     assert.deepEqual(await column(other, LISTING), ['auth_bob']);
     await assert.rejects(other.query('SELECT salary FROM auth_ann'), { code: '42501' });
   }
+});
+
+test('holders of different API keys are different users', async () => {
+  const [one, other] = [await server.connect('_apikey', 'aHVudGVyMg=='), await server.connect('_apikey', 'b3RoZXI=')];
+  const [pid] = await column(one, 'SELECT pg_backend_pid()');
+  assert.deepEqual(await column(other, 'SELECT pid = pg_backend_pid() FROM pg_stat_activity'), [true]);
+  await assert.rejects(other.query(`SELECT pg_terminate_backend(${pid})`), { code: '42501' });
 });
 
 test('what the cluster does not accept is refused, and no secret is repeated', async () => {

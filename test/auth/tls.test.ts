@@ -23,7 +23,10 @@ const ssl = { ca: pem };
 for (const negotiation of ['postgres', 'direct']) {
   test(`libpq verifies the certificate, with ${negotiation} negotiation`, async () => {
     const parameters = `user=a sslmode=verify-full sslrootcert=${file} sslnegotiation=${negotiation}`;
-    assert.equal(await server.psql(parameters, 'SELECT 1'), '1');
+    assert.equal(
+      await server.psql(parameters, 'SELECT ssl, version FROM pg_stat_ssl WHERE pid = pg_backend_pid()'),
+      't|TLSv1.3',
+    );
   });
 }
 

@@ -19,7 +19,7 @@ const refusals = [
   ['SELECT lo_create(0)', '25006'],
   ["SELECT pg_read_file('PG_VERSION')", '42501'],
   ['SELECT * FROM pg_authid', '42501'],
-  ['SELECT pg_terminate_backend(pg_elastigres.pg_backend_pid())', '42501'],
+  ['SELECT pg_elastigres.pg_terminate_backend(pg_elastigres.pg_backend_pid())', '42501'],
   ["SELECT query_to_xml('SELECT count(*) FROM t', true, true, '')", '0A000'],
   ["SELECT table_to_xml('t', true, true, '')", '0A000'],
   ['DO $$ BEGIN PERFORM 1 WHERE EXISTS (SELECT FROM t); END $$', '0A000'],
@@ -52,7 +52,7 @@ test('a statement leaves nothing for the next', async () => {
   );
   await engines.trySettings(context(), ['SET "by"."trial" = 1'], ['by.trial']);
   const left = await rows(`SELECT current_setting('timezone'),
-    (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'), (SELECT count(*) FROM pg_prepared_statements),
+    (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'), (SELECT count(*) FROM pg_prepared_statement()),
     (SELECT count(current_setting('by.' || name, true)) FROM unnest('{call,command,session,trial}'::text[]) name)`);
   assert.deepEqual(left, [['UTC', '0', '0', '0']]);
   assert.equal(await value('SHOW by.session', { settings: new Map([['by.session', 'y']]) }), 'y');

@@ -223,6 +223,8 @@ export class Backend {
     const id = FS.makedev(DEVICE_MAJOR + (this.#deviceCount >> 8), this.#deviceCount++ & 0xff);
     FS.registerDevice(id, {
       open: () => device.open() || fail(),
+      // pg_read_file seeks to the start before it reads.
+      llseek: () => 0,
       read: (_stream: unknown, heap: Int8Array, offset: number, length: number) =>
         device.read(new Uint8Array(heap.buffer, offset, length)) ?? fail(),
     });

@@ -17,8 +17,9 @@ export interface Listeners {
 
 const DATA_ROW = 'D'.charCodeAt(0);
 const HEADER_BYTES = 5;
-/** PostgreSQL's own `set_config` adds no line to an error's context. */
-const SET_CONFIG_FRAME = /^PL\/pgSQL function (pg_catalog\.)?set_config\(.*\n?/m;
+/** The functions that these stand in for add no line to an error's context. */
+const STAND_IN_FRAMES =
+  /^(PL\/pgSQL function (pg_\w+\.)?(set_config|signal_session)\(|SQL function "pg_(cancel|terminate)_backend").*\n?/gm;
 
 /** Splits the backend's output, which comes cut anywhere, into DataRow bytes and all the rest. */
 export class RowSplitter {
@@ -67,7 +68,7 @@ export class RowSplitter {
 
 export function diagnosticsOf(report: DatabaseError): Diagnostics {
   const { detail, hint, position, routine } = report;
-  const where = report.where?.replace(SET_CONFIG_FRAME, '') || undefined;
+  const where = report.where?.replaceAll(STAND_IN_FRAMES, '') || undefined;
   const all = { detail, hint, position: position === undefined ? undefined : Number(position), where, routine };
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
 }

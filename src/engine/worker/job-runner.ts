@@ -2,6 +2,7 @@ import type { DatabaseError } from 'pg-protocol/dist/messages.js';
 import { SqlError, SqlState } from '../../sql/error.js';
 import type { SettingChange } from '../../sql/result.js';
 import type { Job, Outcome, Task, TaskResult } from '../messages.js';
+import { SESSION_REQUEST } from '../session-sql.js';
 import { SETTING_REPORT } from '../template-sql.js';
 import type { Backend } from './backend.js';
 import { diagnosticsOf, type Listeners } from './connection.js';
@@ -10,6 +11,7 @@ import { Placeholders } from './placeholders.js';
 import { RowBatcher } from './row-batcher.js';
 import { Sandbox } from './sandbox.js';
 import { Scans } from './scans.js';
+import { SessionDevice } from './session-device.js';
 import { bind, describe, execute, trySettings } from './tasks.js';
 
 /** Not counting what the placeholder tables take, which a fresh worker would need as well. */
@@ -42,6 +44,7 @@ export class JobRunner {
   readonly #placeholders: Placeholders;
   readonly #sandbox: Sandbox;
   readonly #scans: Scans;
+  readonly #sessions: SessionDevice;
   readonly #batcher: RowBatcher;
   #heapLimit: number;
   #isInTask = false;
@@ -52,6 +55,7 @@ export class JobRunner {
   ) {
     this.#placeholders = new Placeholders(backend);
     this.#sandbox = new Sandbox(backend);
+    this.#sessions = new SessionDevice(backend, link);
     this.#batcher = new RowBatcher((rows) => {
       link.postRows(rows);
       this.#heedCancel();
@@ -93,6 +97,7 @@ export class JobRunner {
       outcome = this.#failure(error);
     }
     this.#isInTask = false;
+    this.#sessions.request = undefined;
     this.backend.withdrawInterrupt();
 
     const isOutOfMemory = outcome.kind === 'error' && outcome.failure.code === SqlState.outOfMemory;
@@ -126,6 +131,8 @@ export class JobRunner {
     if (change) {
       settingChanges.push(change);
       this.#sandbox.noteSettingsIn(change.name);
+    } else if (code === SESSION_REQUEST) {
+      this.#sessions.request = message;
     } else {
       this.link.postNotice({ severity, code, message, ...diagnosticsOf(notice) });
     }

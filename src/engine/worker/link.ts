@@ -1,6 +1,6 @@
 import { receiveMessageOnPort, type MessagePort } from 'node:worker_threads';
 import type { Notice } from '../../sql/error.js';
-import { Cell, type FeedMessage, type SentRows, type WorkerMessage } from '../messages.js';
+import { Cell, type AnswerMessage, type FeedMessage, type SentRows, type WorkerMessage } from '../messages.js';
 
 const OUTPUT_WINDOW_BYTES = 1 << 20;
 const NOTICE_OVERHEAD_BYTES = 1024;
@@ -12,6 +12,7 @@ export class Link {
   constructor(
     private readonly port: MessagePort,
     private readonly feedPort: MessagePort,
+    private readonly answerPort: MessagePort,
     private readonly cells: Int32Array,
   ) {}
 
@@ -32,12 +33,17 @@ export class Link {
     this.post({ kind: 'notice', notice, weight: this.#reserve(NOTICE_OVERHEAD_BYTES + notice.message.length) });
   }
 
-  /** The next message that has arrived for this job's scans. Those of earlier jobs are dropped. */
+  /** The next message that has arrived for this job's scans. */
   receiveFeed(): FeedMessage | undefined {
-    for (;;) {
-      const message = receiveMessageOnPort(this.feedPort)?.message as FeedMessage | undefined;
-      if (!message || message.jobId === this.jobId) return message;
-    }
+    return this.#receive<FeedMessage>(this.feedPort);
+  }
+
+  /** Blocks until the main thread has answered. Undefined if the job is canceled first. */
+  askSessions(request: string): Buffer | undefined {
+    let message: AnswerMessage | undefined;
+    this.post({ kind: 'askSessions', request });
+    this.waitUntil(() => (message = this.#receive<AnswerMessage>(this.answerPort)) !== undefined);
+    return message && Buffer.from(message.answer);
   }
 
   /** False if the job was canceled, or the main thread was silent for `patienceMs`. */
@@ -47,6 +53,14 @@ export class Link {
       if (this.isCanceled) return false;
       if (isReady()) return true;
       if (Atomics.wait(this.cells, Cell.doorbell, rings, patienceMs) === 'timed-out') return false;
+    }
+  }
+
+  /** Messages for earlier jobs are dropped. */
+  #receive<Message extends { readonly jobId: number }>(port: MessagePort): Message | undefined {
+    for (;;) {
+      const message = receiveMessageOnPort(port)?.message as Message | undefined;
+      if (!message || message.jobId === this.jobId) return message;
     }
   }
 

@@ -20,7 +20,7 @@ if (!parentPort) throw new Error('an engine runs in a worker thread');
 const setup = workerData as WorkerSetup;
 copyDirectory(join(setup.template, TEMPLATE_DATA), setup.dataDirectory);
 const compiled = setup.compiled ?? (await compileBackend());
-const link = new Link(parentPort, setup.feedPort, setup.cells);
+const link = new Link(parentPort, setup.feedPort, setup.answerPort, setup.cells);
 const runner = new JobRunner(await Backend.start(setup.dataDirectory, compiled), link);
 parentPort.on('message', (job: Job) => runner.run(job));
 link.post({ kind: 'ready', compiled });
