@@ -9,7 +9,6 @@ const { proxy, db, unseenName } = await faultyCluster('faults_rows');
 beforeEach(() => proxy.reset());
 
 const isSearch = ({ path }: ProxiedRequest) => path.includes('/_search?');
-const continuesGroups = ({ body }: ProxiedRequest) => body.includes('"after":');
 
 interface Query {
   sql: string;
@@ -24,12 +23,24 @@ const lookup = { sql: 'SELECT n FROM $table WHERE n <= 3', answer: ['1', '2', '3
 const top = { ...lookup, sql: 'SELECT n + 0 FROM $table ORDER BY n LIMIT 3' };
 const count = { sql: 'SELECT count(*) FROM $table WHERE n > 400', answer: ['2000'] };
 const groups = { sql: 'SELECT k, count(*) FROM $table GROUP BY k', answer: ['k0|800', 'k1|800', 'k2|800'] };
-const pagedGroups = {
+
+function countsBy(keyOf: (n: number) => string) {
+  const counts = new Map<string, number>();
+  for (const key of range(SIZE).map(keyOf)) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return [...counts].map((entry) => entry.join('|'));
+}
+
+const partedGroups = {
   sql: 'SELECT m, count(*) FROM $table GROUP BY m',
-  answer: range(500, 0).map((m) => `${m}|${m >= 1 && m <= 400 ? 5 : 4}`),
-  isLaterPage: continuesGroups,
+  answer: countsBy((n) => `${n % 500}`),
+  isLaterPage: ({ body }: ProxiedRequest) => /"partition":[1-9]/.test(body),
 };
-const queries: Record<string, Query> = { direct, finished, lookup, top, count, groups, pagedGroups };
+const pagedGroups = {
+  sql: 'SELECT n / 5, count(*) FROM $table GROUP BY 1',
+  answer: countsBy((n) => `${Math.floor(n / 5)}`),
+  isLaterPage: ({ body }: ProxiedRequest) => body.includes('"after":'),
+};
+const queries: Record<string, Query> = { direct, finished, lookup, top, count, groups, partedGroups, pagedGroups };
 
 const textOf = ({ sql }: Query, table = 'faults_rows') => sql.replace('$table', table);
 
@@ -102,7 +113,7 @@ for (const [name, fault] of Object.entries(passing)) {
   describe(name, () => {
     test('is tried again', async () => {
       for (const query of Object.values(queries)) await under(query, [isSearch, fault, 1]);
-      await under(pagedGroups, [continuesGroups, fault, 1]);
+      for (const query of [partedGroups, pagedGroups]) await under(query, [query.isLaterPage, fault, 1]);
       await under(count, [() => true, fault, 2]);
     });
 
@@ -134,8 +145,11 @@ describe('a short page', () => {
     }
   });
 
-  test('of nested groups is read again', () =>
-    under(groups, [isSearch, alter(({ aggregations }) => aggregations.groups.buckets.pop()), 1]));
+  test('of groups by terms is read again', async () => {
+    const dropBucket = alter(({ aggregations }) => aggregations.groups.buckets.pop());
+    await under(groups, [isSearch, dropBucket, 1]);
+    await under(partedGroups, [partedGroups.isLaterPage, dropBucket, 1]);
+  });
 
   test('of paged groups fails the query', () => {
     const endEarly = alter(({ aggregations: { groups } }) => {

@@ -76,7 +76,10 @@ test('an alias is followed to another index, and to another filter', async () =>
   assert.deepEqual(await db.lines(sql), ['a|1']);
   await repoint('fresh_blue', 1);
   assert.deepEqual(await db.lines(sql), ['b|1']);
+  const filtered = `SELECT k FROM fresh_live WHERE k LIKE 'lo%'`;
+  assert.deepEqual(await db.lines(filtered), []);
   await repoint('fresh_green', 2);
+  assert.deepEqual(await db.lines(filtered), ['long']);
   assert.deepEqual(await db.lines(sql), ['long|1']);
 });
 
