@@ -16,6 +16,8 @@ COPY etc etc
 USER node
 # Without authentication the server listens on loopback only, so share the host's network or a pod's:
 #   docker run --network host -e ES_URL=http://localhost:9200 elastigres
+# With it, publish the port:
+#   docker run -p 5432:5432 -e ES_URL=https://es:9200 elastigres serve --host 0.0.0.0 --auth cluster
 EXPOSE 5432
 ENTRYPOINT ["node", "dist/cli/main.js"]
 CMD ["serve"]
