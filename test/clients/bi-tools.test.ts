@@ -1,8 +1,9 @@
 // The kinds of statement that tools which cannot run here send on connecting and while listing tables.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import type pg from 'pg';
-import { compareSession, connected, elastigresUrl } from './support/compare.js';
+import pg from 'pg';
+import { eventually } from '../support/processes.js';
+import { compareSession, connected, elastigresUrl, endlessQuery } from './support/compare.js';
 
 const inPublic = "JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = 'public'";
 const things = "'public.things'::regclass";
@@ -137,6 +138,20 @@ compareSession('as Metabase: a sample, by TABLESAMPLE if statistics count live r
   const { rows } = await client.query("SELECT n_live_tup FROM pg_stat_user_tables WHERE relname = 'things'");
   const table = rows[0].n_live_tup > 0 ? 'things TABLESAMPLE SYSTEM (100)' : 'things';
   return outcome(client, `SELECT count(*) FROM (SELECT substring(name, 1, 1234) FROM ${table} LIMIT 10000) s`);
+});
+
+compareSession('as Superset: stopping a query from another connection', async (client, url) => {
+  const busy = new pg.Client(url).on('error', () => {});
+  await busy.connect();
+  try {
+    const { pid } = (await busy.query('SELECT pg_backend_pid() AS pid')).rows[0];
+    const failure = busy.query(endlessQuery).catch(({ severity, code }) => ({ severity, code }));
+    const activity = `FROM pg_stat_activity WHERE pid='${pid}'`;
+    await eventually(async () => (await client.query(`SELECT query ${activity}`)).rows[0]?.query === endlessQuery);
+    return [await outcome(client, `SELECT pg_terminate_backend(pid) ${activity}`), await failure];
+  } finally {
+    await busy.end();
+  }
 });
 
 test("as Superset: a cost on EXPLAIN's first line", async () => {

@@ -23,7 +23,7 @@ export function environmentFor(url: string) {
     PGHOST: hostname,
     PGPORT: port,
     PGUSER: username,
-    PGPASSWORD: password || undefined,
+    PGPASSWORD: decodeURIComponent(password) || undefined,
     PGDATABASE: pathname.slice(1),
     PGSSLMODE: searchParams.get('sslmode') ?? 'prefer',
     PGSSLROOTCERT: searchParams.get('sslrootcert') ?? undefined,

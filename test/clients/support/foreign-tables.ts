@@ -12,7 +12,7 @@ export async function importTables(client: pg.Client, url: string) {
     BEGIN;
     CREATE EXTENSION postgres_fdw;
     CREATE SERVER elastigres FOREIGN DATA WRAPPER postgres_fdw OPTIONS (${options(server)});
-    CREATE USER MAPPING FOR CURRENT_USER SERVER elastigres OPTIONS (${options({ user: username, password })});
+    CREATE USER MAPPING FOR CURRENT_USER SERVER elastigres OPTIONS (${options({ user: username, password: decodeURIComponent(password) })});
     CREATE SCHEMA remote;
     IMPORT FOREIGN SCHEMA public FROM SERVER elastigres INTO remote`);
 }

@@ -25,7 +25,7 @@ func showRows(rows *sql.Rows, err error) error {
 		if err := rows.Scan(targets...); err != nil {
 			return err
 		}
-		fmt.Printf("%q\n", values)
+		fmt.Println(values...)
 	}
 	return rows.Err()
 }

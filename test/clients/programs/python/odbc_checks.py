@@ -10,7 +10,9 @@ import pyodbc
 from checks import ALL, COUNT, ENDLESS, LOGIN, check, name_of, show
 
 pyodbc.pooling = False
-VARIABLES = dict(Servername="PGHOST", Port="PGPORT", Database="PGDATABASE", UID="PGUSER", PWD="PGPASSWORD", SSLmode="PGSSLMODE")
+VARIABLES = dict(
+    Servername="PGHOST", Port="PGPORT", Database="PGDATABASE", UID="PGUSER", PWD="PGPASSWORD", SSLmode="PGSSLMODE"
+)
 
 
 def connected(**options):
