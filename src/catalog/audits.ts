@@ -60,6 +60,21 @@ export const sourceValues: Check<FieldAudit> = {
   examine: (scope, columns) => audit(scope, scope.query, columns),
 };
 
+/** Recent writes are few, so their sources are read too: doc values miss arrays of text, and repeated keywords. */
+export function withAuditOfTails(probe: Check<boolean>): Check<boolean> {
+  return {
+    ...probe,
+    async examine(scope, columns) {
+      const documents = scope.target.shard ? await count(scope.target, scope.query) : Infinity;
+      const [probed, audited] = await Promise.all([
+        probe.examine(scope, columns),
+        documents <= AUDIT_LIMIT ? audit(scope, scope.query, columns, documents) : [],
+      ]);
+      return probed.map((hasSeveral, i) => hasSeveral || audited[i]?.hasSeveral === true);
+    },
+  };
+}
+
 /** Whether every value that a row shows is in the column's indexed copy. */
 export type Coverage = 'whole' | 'unknown' | 'partial';
 

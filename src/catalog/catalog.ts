@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { LRUCache } from 'lru-cache';
 import { parseReply, type Cluster } from '../elastic/cluster.js';
-import { ClusterError } from '../elastic/error.js';
+import { optional } from '../elastic/error.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import { coalesce } from './coalesce.js';
 import { fetchDefinitions, type IndexDefinitions } from './index-definition.js';
@@ -19,6 +19,7 @@ interface Listing {
   /** The cluster state that it was read under, if we may see that. */
   readonly state: string | undefined;
   readonly tables: readonly Table[];
+  readonly expiry: number;
 }
 
 interface DocumentCounts {
@@ -26,6 +27,8 @@ interface DocumentCounts {
 }
 
 const MAX_LIVE_TABLES = 2000;
+/** A user's rights can change while the cluster state does not. */
+const LISTING_MILLISECONDS = 30_000;
 const NO_ARRAYS: ReadonlySet<string> = new Set();
 
 /** The tables of one cluster. */
@@ -103,7 +106,8 @@ export class Catalog {
       this.cluster.bytes({ method: 'GET', path: '_cluster/state/version', query: { local: 'true' } }),
     );
     const state = version?.toString();
-    if (state !== undefined && state === this.#listing?.state) return this.#listing.tables;
+    if (state !== undefined && state === this.#listing?.state && Date.now() < this.#listing.expiry)
+      return this.#listing.tables;
     const members = new Map<string, IndexMapping[]>();
     const definitions = parseReply<IndexDefinitions>(await fetchDefinitions(this.cluster, '*'));
     for (const index of Object.keys(definitions).sort()) {
@@ -116,17 +120,7 @@ export class Catalog {
     const tables = [...sqlNames([...members.keys()])].map(([index, name]) =>
       buildTable(name, index, members.get(index)!, NO_ARRAYS),
     );
-    this.#listing = { state, tables };
+    this.#listing = { state, tables, expiry: Date.now() + LISTING_MILLISECONDS };
     return tables;
-  }
-}
-
-/** For what we can do without, and a user who may only read is refused. */
-async function optional<Reply>(request: Promise<Reply>): Promise<Reply | undefined> {
-  try {
-    return await request;
-  } catch (error) {
-    if (error instanceof ClusterError && error.status !== undefined && error.status < 500) return undefined;
-    throw error;
   }
 }

@@ -1,6 +1,6 @@
 import { pathOf } from '../elastic/cluster.js';
 import { allOf, anyOf, matchAll, type Query } from '../elastic/dsl.js';
-import { ClusterError } from '../elastic/error.js';
+import { optional } from '../elastic/error.js';
 import { count, summarize, type Target } from '../elastic/search.js';
 
 interface ShardCopy {
@@ -60,14 +60,10 @@ const REORDERING_MARGIN = 10_000;
 
 async function readCopies({ cluster, index: name }: Target): Promise<ShardCopy[]> {
   const query = { level: 'shards', filter_path: STATS_FILTER };
-  let stats: Stats;
-  try {
-    stats = await cluster.json<Stats>({ method: 'GET', path: `${pathOf(name, '_stats')}/docs,refresh`, query });
-  } catch (error) {
-    if (error instanceof ClusterError && [400, 403, 404, 405, 410].includes(error.status ?? 0)) return [];
-    throw error;
-  }
-  if (stats._shards?.failed !== 0) return [];
+  const stats = await optional(
+    cluster.json<Stats>({ method: 'GET', path: `${pathOf(name, '_stats')}/docs,refresh`, query }),
+  );
+  if (stats?._shards?.failed !== 0) return [];
   return Object.entries(stats.indices ?? {}).flatMap(([index, { uuid = index, shards = {} }]) =>
     Object.entries(shards).flatMap(([shard, copies]) =>
       copies.map(({ routing, docs, refresh, seq_no }) => {
@@ -126,7 +122,7 @@ export async function readEpoch(target: Target, previous: Epoch | undefined): Pr
 
 /** Part of a table's documents. */
 export interface Tail {
-  readonly shard?: number;
+  readonly shard: Target['shard'];
   readonly query: Query;
 }
 
@@ -138,11 +134,17 @@ export function tailsSince(then: Epoch, now: Epoch): Tail[] | undefined {
   if (!now.copies.some((copy) => visible.has(copy.id))) return undefined;
 
   // Sequence numbers are counted by each shard, and only a preference can name a shard.
-  const byShard = new Map<number, Map<string, Query>>();
-  for (const { id, index, shard, signature } of now.copies) {
-    if (unchanged.has(signature)) continue;
-    const query = allOf([{ term: { _index: index } }, { range: { _seq_no: { gt: visible.get(id) ?? -1 } } }]);
-    byShard.set(shard, (byShard.get(shard) ?? new Map<string, Query>()).set(id, query));
+  const groups = new Map<string, TrackedCopy[]>();
+  for (const copy of now.copies.filter(({ signature }) => !unchanged.has(signature))) {
+    const key = `${copy.shard}/${copy.node}`;
+    groups.set(key, [...(groups.get(key) ?? []), copy]);
   }
-  return [...byShard].map(([shard, queries]) => ({ shard, query: anyOf([...queries.values()]) }));
+  return [...groups.values()].map((copies) => ({
+    shard: { number: copies[0]!.shard, node: copies[0]!.node },
+    query: anyOf(
+      copies.map(({ id, index }) =>
+        allOf([{ term: { _index: index } }, { range: { _seq_no: { gt: visible.get(id) ?? -1 } } }]),
+      ),
+    ),
+  }));
 }

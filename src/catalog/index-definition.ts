@@ -1,5 +1,5 @@
 import { pathOf, type Cluster } from '../elastic/cluster.js';
-import { ClusterError } from '../elastic/error.js';
+import { ClusterError, optional } from '../elastic/error.js';
 
 /** Mappings echo some booleans as strings. */
 type Flag = boolean | string;
@@ -60,4 +60,19 @@ export async function fetchDefinitions(cluster: Cluster, name: string): Promise<
     if (error instanceof ClusterError && error.type === 'index_not_found_exception') return '{}';
     throw error;
   }
+}
+
+/** The definitions of an alias's indices, with nothing but that alias in them. */
+export async function fetchAlias(cluster: Cluster, alias: string): Promise<IndexDefinitions> {
+  return (await optional(cluster.json<IndexDefinitions>({ method: 'GET', path: pathOf('_alias', alias) }))) ?? {};
+}
+
+/** The distinct filters and routings of an alias. Empty if the name is no alias. */
+export function describeAliases(definitions: IndexDefinitions, name: string): string {
+  const entries = Object.values(definitions).flatMap(({ aliases = {} }) =>
+    Object.hasOwn(aliases, name) ? [aliases[name] as Record<string, unknown>] : [],
+  );
+  return [...new Set(entries.map(({ filter, search_routing }) => JSON.stringify([filter, search_routing])))]
+    .sort()
+    .join();
 }

@@ -6,7 +6,7 @@ import { AUDIT_LIMIT, sourceValues } from './audits.js';
 import { coalesce } from './coalesce.js';
 import { readEpoch, type Epoch } from './epoch.js';
 import { Facts, type Check } from './facts.js';
-import { fetchDefinitions, type IndexDefinitions } from './index-definition.js';
+import { describeAliases, fetchAlias, fetchDefinitions, type IndexDefinitions } from './index-definition.js';
 import { readMapping, type IndexMapping } from './mapping.js';
 import { isGlimpseWhole, severalValues, severalValuesGlimpse } from './probes.js';
 import { buildTable, maxResultWindow, type Column, type Table } from './table.js';
@@ -114,7 +114,7 @@ export class LiveTable {
     this.#wantsMapping = false;
     const [epoch] = await Promise.all([
       this.exists ? this.#readEpoch() : undefined,
-      wantsMapping && this.#readMapping(),
+      wantsMapping ? this.#readMapping() : this.#checkAlias(),
     ]);
     if (epoch === this.epoch) return;
     // Read after the epoch, the mapping has every field that the epoch's documents added.
@@ -123,6 +123,13 @@ export class LiveTable {
     if (current.documents > 2 * this.#sample.documents) await this.#sampleHits(current.documents);
     if (current.documents <= AUDIT_LIMIT) this.#metArrays.clear();
     this.epoch = current;
+  }
+
+  /** An alias can get another filter while its documents and statistics stay the same. */
+  async #checkAlias(): Promise<void> {
+    if (this.#aliases === '') return;
+    const aliases = describeAliases(await fetchAlias(this.target.cluster, this.target.index), this.target.index);
+    if (aliases !== this.#aliases) await this.#readMapping();
   }
 
   async #readEpoch(): Promise<Epoch> {
@@ -138,11 +145,11 @@ export class LiveTable {
     const text = await fetchDefinitions(this.target.cluster, this.target.index);
     this.#mappingTime = Date.now();
     if (text === this.#definitions) return;
-    const definitions = Object.entries(parseReply<IndexDefinitions>(text)).sort(([a], [b]) => (a < b ? -1 : 1));
-    const indices = definitions.map(([name, definition]) => readMapping(name, definition));
-    const aliases = [
-      ...new Set(definitions.map(([, { aliases }]) => JSON.stringify(aliases?.[this.target.index]))),
-    ].join();
+    const definitions = parseReply<IndexDefinitions>(text);
+    const indices = Object.keys(definitions)
+      .sort()
+      .map((name) => readMapping(name, definitions[name]!));
+    const aliases = describeAliases(definitions, this.target.index);
     const uuids = new Set(indices.map(({ uuid }) => uuid));
     // Another filter shows other documents, and so does an index that was made anew.
     if (aliases !== this.#aliases || !this.table.indices.some(({ uuid }) => uuids.has(uuid))) {

@@ -1,5 +1,6 @@
 import { allOf, exists, not } from '../elastic/dsl.js';
 import { count, summarize } from '../elastic/search.js';
+import { withAuditOfTails } from './audits.js';
 import type { Check, Scope } from './facts.js';
 import type { IndexedCopy } from './indexed-copy.js';
 import type { Column } from './table.js';
@@ -58,10 +59,10 @@ function severalValuesCheck(name: string, budget?: number): Check<boolean> {
 }
 
 /** Whether doc values show a document with several values. */
-export const severalValues = severalValuesCheck('several');
+export const severalValues = withAuditOfTails(severalValuesCheck('several'));
 
 /** The same with bounded effort, for columns that are only read: a scan notices any array that this misses. */
-export const severalValuesGlimpse = severalValuesCheck('glimpse', GLIMPSE_VALUES);
+export const severalValuesGlimpse = withAuditOfTails(severalValuesCheck('glimpse', GLIMPSE_VALUES));
 
 export function isGlimpseWhole(documents: number, columns: number): boolean {
   return documents * columns <= GLIMPSE_VALUES;

@@ -39,6 +39,18 @@ function parseCause(body: string): Cause {
 }
 
 export function refusal(status: number, body: string): ClusterError {
+  // A proxy that refuses credentials may echo them.
+  if (status === 401) return new ClusterError('the cluster answered 401: it did not accept the credentials', status);
   const cause = parseCause(body);
   return new ClusterError(`the cluster answered ${status}: ${describeCause(cause)}`, status, rootCause(cause).type);
+}
+
+/** For what we can do without, and a user who may only read is refused. */
+export async function optional<Reply>(request: Promise<Reply>): Promise<Reply | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (error instanceof ClusterError && error.status !== undefined && error.status < 500) return undefined;
+    throw error;
+  }
 }

@@ -7,8 +7,8 @@ export interface Target {
   readonly cluster: Cluster;
   /** An index, alias, data stream or pattern. */
   readonly index: string;
-  /** Only the shards of this number. */
-  readonly shard?: number;
+  /** Only the shards of one number, and of those the copies on one node. */
+  readonly shard?: { readonly number: number; readonly node: string };
   readonly signal?: AbortSignal;
   /** Told the size of each reply. */
   readonly onReply?: (bytes: number) => void;
@@ -29,7 +29,7 @@ export interface Envelope {
 }
 
 export function searchRequest({ cluster, index, shard, signal }: Target, body: object): ClusterRequest {
-  const preference = shard === undefined ? cluster.preference : `_shards:${shard}|${cluster.preference}`;
+  const preference = shard ? `_shards:${shard.number}|_prefer_nodes:${shard.node}` : cluster.preference;
   const query = { allow_partial_search_results: 'false', preference };
   return { method: 'POST', path: pathOf(index, '_search'), query, body, signal };
 }
@@ -47,7 +47,7 @@ export function requireComplete({ timed_out, _shards, _clusters }: Envelope): vo
 }
 
 export function requireCount(received: number, expected: number): void {
-  if (received !== expected) throw new ClusterError(`the cluster returned ${received} of ${expected} documents`);
+  if (received !== expected) throw new ClusterError(`the cluster returned ${received} of ${expected} documents`, 200);
 }
 
 export function totalOf({ hits }: Envelope): number {

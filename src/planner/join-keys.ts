@@ -52,8 +52,8 @@ function linkOf(condition: Node, scan: Scan, select: SelectStmt, { types }: Plan
     : undefined;
 }
 
-/** At most how many rows a subquery gives, if it can run by itself. */
-async function sizeOf(query: Node, planning: Planning): Promise<number> {
+/** At most how many rows a subquery gives, if it can run by itself. Rows are counted only where that may fit the budget. */
+async function sizeOf(query: Node, budget: number, planning: Planning): Promise<number> {
   const inner = asSelect(query)!;
   const own = allRanges(query);
   const usesOuterCte = some(
@@ -67,10 +67,8 @@ async function sizeOf(query: Node, planning: Planning): Promise<number> {
     own.size === 1 && !inner.larg && !some(inner.targetList, (node) => 'FuncCall' in node)
       ? planning.scans.get([...own.keys()][0]!)
       : undefined;
-  return Math.min(
-    limit,
-    scan?.groups?.rowEstimate ?? (limit > MAX_HELD_ROWS ? await scan?.rows() : undefined) ?? Infinity,
-  );
+  const known = Math.min(limit, scan?.groups?.rowEstimate ?? Infinity);
+  return known <= budget || !scan ? known : scan.rows();
 }
 
 /** Runs a subquery, and puts its rows in its place. */
@@ -136,7 +134,7 @@ async function holdSmallSide(
     : 'RangeSubselect' in small
       ? small.RangeSubselect.subquery
       : asSelect(small) && small;
-  const held = query && (await sizeOf(query, planning)) <= budget ? await hold(query, planning) : undefined;
+  const held = query && (await sizeOf(query, budget, planning)) <= budget ? await hold(query, planning) : undefined;
   if (held && scan) {
     replace(small, subquery(scan.range, query!));
     planning.scans.delete(scan.range);

@@ -17,6 +17,7 @@ interface PlanNode {
   readonly 'Startup Cost': number;
   readonly 'Total Cost': number;
   readonly 'Plan Rows': number;
+  readonly 'Plan Width': number;
   readonly 'Actual Rows'?: number;
   readonly 'Actual Total Time'?: number;
   readonly Requests?: number;
@@ -27,15 +28,32 @@ interface PlanNode {
   readonly Plans?: readonly PlanNode[];
 }
 
+/** PostgreSQL's. All but the first two change nothing here. */
+const OPTIONS = 'analyze format verbose costs settings generic_plan buffers serialize wal timing summary memory'.split(
+  ' ',
+);
 /** What PostgreSQL charges for handling a row. */
 const ROW_COST = 0.01;
+const COLUMN_BYTES = 16;
 
-function estimates(rows: number): Pick<PlanNode, 'Startup Cost' | 'Total Cost' | 'Plan Rows'> {
-  return { 'Startup Cost': 0, 'Total Cost': Math.round(rows) * ROW_COST, 'Plan Rows': Math.round(rows) };
+function estimates(
+  rows: number,
+  columns: number,
+): Pick<PlanNode, 'Startup Cost' | 'Total Cost' | 'Plan Rows' | 'Plan Width'> {
+  return {
+    'Startup Cost': 0,
+    'Total Cost': Math.round(rows) * ROW_COST,
+    'Plan Rows': Math.round(rows),
+    'Plan Width': columns * COLUMN_BYTES,
+  };
 }
 
 function describeSource(source: Source, attempt: Attempt, isAnalyzed: boolean): PlanNode {
-  const common = { Alias: source.range, ...estimates(source.rowEstimate), Notes: source.notes.map((note) => note()) };
+  const common = {
+    Alias: source.range,
+    ...estimates(source.rowEstimate, source.columns.length),
+    Notes: source.notes.map((note) => note()),
+  };
   if (source.kind === 'held')
     return {
       'Node Type': 'Read First for Join Keys',
@@ -61,7 +79,10 @@ function describeSource(source: Source, attempt: Attempt, isAnalyzed: boolean): 
 function describePlan(plan: Plan, isDirect: boolean, attempt: Attempt, isAnalyzed: boolean): PlanNode {
   return {
     'Node Type': isDirect ? 'Send to Client' : 'Finish in PostgreSQL',
-    ...estimates(plan.sources.reduce((sum, source) => sum + source.rowEstimate, 0)),
+    ...estimates(
+      plan.sources.reduce((sum, source) => sum + source.rowEstimate, 0),
+      plan.sources.flatMap(({ columns }) => columns).length,
+    ),
     SQL: isDirect ? undefined : plan.finishingSql(),
     Plans: plan.sources.map((source) => describeSource(source, attempt, isAnalyzed)),
   };
@@ -71,7 +92,7 @@ function linesOf(node: PlanNode): string[] {
   const on = node['Relation Name']
     ? ` on ${node['Relation Name']}${node.Alias === node['Relation Name'] ? '' : ` ${node.Alias}`}`
     : '';
-  const cost = `  (cost=0.00..${node['Total Cost'].toFixed(2)} rows=${node['Plan Rows']})`;
+  const cost = `  (cost=0.00..${node['Total Cost'].toFixed(2)} rows=${node['Plan Rows']} width=${node['Plan Width']})`;
   const traffic = node.Requests === undefined ? '' : ` requests=${node.Requests} bytes=${node['Bytes Received']}`;
   const actual =
     node['Actual Rows'] === undefined
@@ -91,6 +112,8 @@ function linesOf(node: PlanNode): string[] {
 
 function readOptions({ options }: ExplainStmt): { isAnalyzed: boolean; isJson: boolean } {
   const values = new Map(definitionsOf(options).map(({ defname, arg }) => [defname, constantText(arg).toLowerCase()]));
+  const unknown = [...values.keys()].find((name) => !OPTIONS.includes(name ?? ''));
+  if (unknown) throw new SqlError(SqlState.syntaxError, `unrecognized EXPLAIN option "${unknown}"`);
   const format = values.get('format') ?? 'text';
   if (format !== 'text' && format !== 'json') {
     throw new SqlError(SqlState.featureNotSupported, `EXPLAIN format "${format}" is not supported over indices`, {

@@ -4,6 +4,7 @@ import { isHiddenColumn } from '../planner/schema.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import { asCall, asColumn, columnRef, namesOf } from '../sql/nodes.js';
 import { countCharacters, parseStatement, positionAt, type Statement } from '../sql/parser.js';
+import { quoteIdentifier } from '../sql/quote.js';
 import { replace, walk } from '../sql/tree.js';
 
 /**
@@ -13,7 +14,6 @@ import { replace, walk } from '../sql/tree.js';
 
 /** A column that every table has, and `*` leaves out. It lets PostgreSQL work out which table is meant. */
 const ANCHOR = 'tableoid';
-const HIDDEN_NAME = /(?<=^|\.\s*)"?_(id|index|score|source)\b"?/i;
 
 interface Marked {
   readonly statement: Statement;
@@ -25,27 +25,31 @@ interface Marked {
 }
 
 function markHiddenColumn({ text, tree }: Statement, position: number | undefined): Marked | undefined {
-  let found: { name: string; location: number } | undefined;
+  let found: { names: string[]; location: number } | undefined;
   walk(tree, (node) => {
     if (!('ColumnRef' in node)) return;
     const { fields, location = 0 } = node.ColumnRef;
-    const name = namesOf(fields).at(-1)!;
-    if (isHiddenColumn(name) && positionAt(text, location) === position) found = { name, location };
+    const names = namesOf(fields);
+    if (isHiddenColumn(names.at(-1)!) && positionAt(text, location) === position) found = { names, location };
   });
+  if (!found) return undefined;
+  const { names, location } = found;
+  const name = names.at(-1)!;
+  const tokens = scanSync(text).tokens.filter(
+    ({ start, text: token }) => start >= location && !/^(--|\/\*)/.test(token),
+  );
+  // Dots stand between the names.
+  const { end } = tokens[2 * names.length - 2]!;
+  const marker = `${INTERNAL_SCHEMA}.${name}(${[...names.slice(0, -1).map(quoteIdentifier), ANCHOR].join('.')})`;
   const bytes = Buffer.from(text);
-  const rest = bytes.toString('utf8', found?.location);
-  const match = found && HIDDEN_NAME.exec(rest);
-  if (!found || !match) return undefined;
-  const marker = `${INTERNAL_SCHEMA}.${found.name}(${rest.slice(0, match.index)}${ANCHOR})`;
-  const end = match.index + match[0].length;
-  const statement = parseStatement(bytes.toString('utf8', 0, found.location) + marker + rest.slice(end));
+  const statement = parseStatement(bytes.toString('utf8', 0, location) + marker + bytes.toString('utf8', end));
   const length = countCharacters(marker);
   return {
     statement,
-    name: found.name,
+    name,
     position: position!,
     length,
-    growth: length - countCharacters(rest.slice(0, end)),
+    growth: length - countCharacters(bytes.toString('utf8', location, end)),
   };
 }
 

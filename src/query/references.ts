@@ -18,7 +18,7 @@ export interface References {
 const CATALOG_FUNCTIONS = /reg(class|type)|_privilege|_description|_to_xml|pg_get_|_is_visible|pg_\w*_size/i;
 /** Clients read these often, and they say nothing of tables. */
 const WITHOUT_TABLES =
-  /^pg_(settings|database|roles|user|extension|timezone_\w+|stat_activity|cursors|prepared_statements)$/;
+  /^pg_(settings|database|roles|user|extension|timezone_\w+|stat_activity|stat_ssl|cursors|prepared_statements)$/;
 const WRITES: Record<string, string> = {
   InsertStmt: 'INSERT',
   UpdateStmt: 'UPDATE',
