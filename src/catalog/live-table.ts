@@ -44,6 +44,10 @@ export class LiveTable {
     return this.table.indices.length > 0;
   }
 
+  get isAlias(): boolean {
+    return this.#aliases !== '';
+  }
+
   get arrays(): ReadonlySet<string> {
     return new Set([...this.#foundArrays, ...this.#metArrays]);
   }
@@ -127,7 +131,7 @@ export class LiveTable {
 
   /** An alias can get another filter while its documents and statistics stay the same. */
   async #checkAlias(): Promise<void> {
-    if (this.#aliases === '') return;
+    if (!this.isAlias) return;
     const aliases = describeAliases(await fetchAlias(this.target.cluster, this.target.index), this.target.index);
     if (aliases !== this.#aliases) await this.#readMapping();
   }

@@ -104,6 +104,10 @@ export function buildTable(
   };
 }
 
+export function countShards({ indices }: Table): number {
+  return indices.reduce((sum, { shards }) => sum + shards, 0);
+}
+
 const MAX_SLICES = 4;
 
 /** More slices than shards would make each shard hash the ids of its documents. */

@@ -1,4 +1,5 @@
 import { allOf, type Query } from './dsl.js';
+import { readPacked, type Packing } from './packed.js';
 import { scroll, type Decoder } from './scroll.js';
 import { fetchPage, requireComplete, requireCount, searchRequest, totalOf, type Page, type Target } from './search.js';
 
@@ -16,12 +17,15 @@ export interface HitSearch {
   readonly expected?: number;
   readonly pageSize: number;
   readonly maxSlices: number;
+  /** Set where the hits carry nothing but doc values that a script may read. */
+  readonly packing?: Packing;
 }
 
 /** Most selective searches have no more hits than this, and so need no scroll. */
 const GLANCE_SIZE = 200;
 /** Below this many hits a slice, its requests cost more than working in parallel saves. */
 const MIN_SLICE_SIZE = 1000;
+const PAGES_PER_SLICE = 6;
 
 export function hitSearchBody({ query, fetch, sort }: HitSearch): object {
   return { query, sort: sort ?? ['_doc'], ...fetch };
@@ -64,8 +68,16 @@ export async function* readHits<Batch extends { count: number }>(
       return;
     }
   }
+  if (
+    search.packing &&
+    expected > search.packing.size &&
+    (yield* readPacked(target, search.query, search.packing, decode))
+  )
+    return;
   const slices = search.sort
     ? 1
     : Math.max(1, Math.min(search.maxSlices, Math.floor(expected / Math.min(MIN_SLICE_SIZE, pageSize))));
-  yield* scroll(target, body, { pageSize, slices }, decode);
+  // With several pages to a slice, decoding one overlaps with fetching the next.
+  const overlapping = search.sort ? pageSize : Math.max(MIN_SLICE_SIZE, Math.ceil(expected / slices / PAGES_PER_SLICE));
+  yield* scroll(target, body, { pageSize: Math.min(pageSize, overlapping), slices }, decode);
 }

@@ -1,7 +1,15 @@
 import { ClusterError } from './error.js';
-import { fetchPage, requireComplete, requireCount, searchRequest, totalOf, type Page, type Target } from './search.js';
+import {
+  fetchPage,
+  KEEP_ALIVE,
+  requireComplete,
+  requireCount,
+  searchRequest,
+  totalOf,
+  type Page,
+  type Target,
+} from './search.js';
 
-const KEEP_ALIVE = '10m';
 /** An abandoned request gets this long to return the id of its scroll, before it is cut off. */
 const GRACE_MILLISECONDS = 500;
 

@@ -2,6 +2,9 @@ import { parseReply, pathOf, type Cluster, type ClusterRequest } from './cluster
 import type { Query } from './dsl.js';
 import { ClusterError, describeCause, type Cause } from './error.js';
 
+/** How long the cluster keeps a snapshot for a reader that has stopped reading. */
+export const KEEP_ALIVE = '10m';
+
 /** Where searches go, and on whose behalf. */
 export interface Target {
   readonly cluster: Cluster;

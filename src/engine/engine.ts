@@ -121,7 +121,13 @@ export class Engine {
     };
     const end = await new Promise<JobEnd | SqlError>((settle) => {
       const session = { user, database, processId, settings, transactionStart };
-      this.#worker.postMessage({ id, session, tableChanges: update?.changes, task } satisfies Job);
+      this.#worker.postMessage({
+        id,
+        session,
+        tableChanges: update?.changes,
+        isWholeCatalog: job.isWholeCatalog,
+        task,
+      } satisfies Job);
       this.#running = { request, pumps, settle };
       signal.addEventListener('abort', cancel);
     });

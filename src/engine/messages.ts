@@ -88,6 +88,8 @@ export interface Job {
   readonly id: number;
   readonly session: Session;
   readonly tableChanges: TableChanges | undefined;
+  /** The task can list tables, and so would show the scan tables of earlier ones. */
+  readonly isWholeCatalog: boolean | undefined;
   readonly task: Task;
 }
 

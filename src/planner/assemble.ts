@@ -135,7 +135,7 @@ export async function assemble(tree: Node, planning: Planning): Promise<Plan> {
     // PostgreSQL needs to know which side of a join is the small one.
     if (ranges.length > 1 && scans.length + held.length > 1 && table.documents > table.live.pageSize())
       await scan.rows();
-    return hitSourceOf(scan, columnNames(scan, demands.get(range)!), planning.isPushable);
+    return hitSourceOf(scan, columnNames(scan, demands.get(range)!), planning);
   };
   const sources = [...(await Promise.all(scans.map(sourceOf))), ...held];
   let sql: string | undefined;

@@ -1,7 +1,9 @@
-import { maxSlices, type Column } from '../catalog/table.js';
+import { countShards, maxSlices, type Column } from '../catalog/table.js';
+import type { Packing } from '../elastic/packed.js';
 import type { Origin } from '../rows/contract.js';
 import { docValueFormat } from '../rows/field-types.js';
 import type { HitSource } from './plan.js';
+import type { Planning } from './planning.js';
 import type { Scan } from './scan.js';
 import { hiddenColumns, type HiddenColumn } from './schema.js';
 
@@ -10,6 +12,9 @@ const MIN_ROWS_FOR_DOC_VALUES = 1000;
 /** Reading one doc value costs the cluster about as much as this many bytes of source. */
 const DOC_VALUE_BYTES = 55;
 const MIN_LAZY_PAGE = 500;
+const PAGES_PER_PACK = 4;
+/** A script reads the doc values of these types without loss. */
+const PACKABLE_TYPES = new Set(['keyword', 'byte', 'short', 'integer', 'long', 'float', 'double', 'boolean', 'date']);
 const ABSENT: Origin = { kind: 'constant', value: null };
 
 /** Sources come whole, because the cluster respells numbers when it filters them. */
@@ -21,6 +26,22 @@ async function prefersDocValues(scan: Scan, columns: readonly Column[]): Promise
   const isExact = async (column: Column): Promise<boolean> =>
     column.type !== 'inet' && (await scan.exactDocValuesOf(column)) !== undefined;
   return columns.every(({ copy }) => copy?.hasDocValues) && (await Promise.all(columns.map(isExact))).every(Boolean);
+}
+
+function packingOf(
+  { table: { table, live }, sort, limit, softLimit }: Scan,
+  columns: readonly Column[],
+): Packing | undefined {
+  const isPackable = ({ copy, fields }: Column): boolean =>
+    PACKABLE_TYPES.has(copy!.type) && fields.size === table.indices.length;
+  // A point in time may not keep an alias's filter.
+  if (sort || (limit ?? softLimit) !== undefined || live.isAlias || columns.length === 0 || !columns.every(isPackable))
+    return undefined;
+  return {
+    fields: [...new Set(columns.map(({ copy }) => copy!.name))],
+    shards: countShards(table),
+    size: PAGES_PER_PACK * live.pageSize(),
+  };
 }
 
 function fetchOptions(origins: readonly Origin[]): object {
@@ -42,13 +63,17 @@ function fetchOptions(origins: readonly Origin[]): object {
 }
 
 /** The request for a scan's rows, with these columns. */
-export async function hitSourceOf(scan: Scan, names: readonly string[], mayUseDocValues: boolean): Promise<HitSource> {
+export async function hitSourceOf(
+  scan: Scan,
+  names: readonly string[],
+  { isPushable, context }: Planning,
+): Promise<HitSource> {
   const { table, live, documents } = scan.table;
   const columns = names.map((name) => scan.columns.get(name));
   const mapped = columns.filter((column) => column !== undefined);
   await scan.table.use(mapped);
   const wantsSource = names.some((name, i) => name === '_source' && !columns[i]);
-  const usesDocValues = mayUseDocValues && !wantsSource && (await prefersDocValues(scan, mapped));
+  const usesDocValues = isPushable && !wantsSource && (await prefersDocValues(scan, mapped));
   const originsIn = (index: string): Origin[] =>
     columns.map((column, i) => {
       if (!column) return { kind: names[i] as HiddenColumn };
@@ -88,6 +113,10 @@ export async function hitSourceOf(scan: Scan, names: readonly string[], mayUseDo
       limit,
       expected: knownRows ?? softLimit,
       pageSize: Math.min(pageSize, softLimit ? Math.max(MIN_LAZY_PAGE, softLimit) : Infinity),
+      packing:
+        usesDocValues && distinct.size === 1 && mapped.length === names.length && context.allowsScripts
+          ? packingOf(scan, mapped)
+          : undefined,
       maxSlices: softLimit ? 1 : maxSlices(table),
     },
   };

@@ -26,7 +26,11 @@ export class SourceReader {
     const { target, note } = this.#track(source);
     let isFirst = true;
     try {
-      for await (const batch of readHits(target, source.search, createHitEncoder(layout, zone))) {
+      for await (const batch of readHits(
+        target,
+        source.search,
+        createHitEncoder({ ...layout, packedFields: source.search.packing?.fields }, zone),
+      )) {
         if (isFirst) this.#confirm(source.table);
         isFirst = false;
         note(batch.count);

@@ -35,6 +35,8 @@ export type Framing = 'dataRow' | 'copy';
 
 export interface HitLayout {
   readonly framing: Framing;
+  /** The doc values that a reply may hold packed by a script, in place of hits. */
+  readonly packedFields?: readonly string[];
   readonly columns: readonly HitColumn[];
   /** Each column's origin: the same for all hits, or by the hit's `_index` where mappings differ. */
   readonly origins: readonly Origin[] | ((index: string) => readonly Origin[]);

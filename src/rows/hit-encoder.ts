@@ -7,6 +7,7 @@ import { fieldType } from './field-types.js';
 import { HitWalker } from './hit-walker.js';
 import { decodeString } from './json-scanner.js';
 import { output } from './output.js';
+import { PackedWalker } from './packed-walker.js';
 import { RowWriter } from './row-writer.js';
 import type { ValueSink, ValueSource } from './values.js';
 
@@ -22,7 +23,7 @@ export function createHitEncoder(
   layout: HitLayout,
   zone?: ZoneOffsets,
 ): (reply: Buffer, hitsStart: number) => RowBatch {
-  const walker = new HitWalker();
+  const walker = layout.packedFields ? new PackedWalker(layout.packedFields) : new HitWalker();
   const writer = new RowWriter(output, layout.framing, layout.columns, zone);
   const sourcesOfHit = planSources(walker, layout);
   const writeRow = (): void => writer.write(sourcesOfHit());

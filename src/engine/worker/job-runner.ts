@@ -75,15 +75,15 @@ export class JobRunner {
     };
   }
 
-  run({ id, session, tableChanges, task }: Job): void {
+  run({ id, session, tableChanges, isWholeCatalog, task }: Job): void {
     this.link.jobId = id;
     this.#batcher.reset();
     let hasAppliedTables = false;
     let outcome: Outcome;
     try {
+      if (isWholeCatalog || tableChanges?.isNewRealm) this.#scans.dropTables();
       if (tableChanges) {
         const heapBefore = this.backend.heapBytes();
-        if (tableChanges.isNewRealm) this.#scans.dropTables();
         this.#placeholders.apply(tableChanges);
         this.#heapLimit += this.backend.heapBytes() - heapBefore;
       }

@@ -1,5 +1,5 @@
 import type { Node, SelectStmt } from 'libpg-query';
-import type { Column } from '../../catalog/table.js';
+import { countShards, type Column } from '../../catalog/table.js';
 import { anyOf, exists, matchNone, not } from '../../elastic/dsl.js';
 import { readLeadingTerms } from '../../elastic/groups/leading-terms.js';
 import { asCall } from '../../sql/nodes.js';
@@ -61,7 +61,7 @@ export function narrowingToLeaders(scan: Scan, select: SelectStmt, planning: Pla
     if (key.group.kind !== 'terms' || wanted < 1 || wanted > MAX_LEADERS) return key;
     if (!(await canRank()) || !(await scan.table.assumeUnchanged())) return key;
     const { field, hasGaps } = key.group;
-    const shards = scan.table.table.indices.reduce((sum, index) => sum + index.shards, 0);
+    const shards = countShards(scan.table.table);
     const sum = measure === 'rows' ? undefined : { sum: { field: measure.copy!.name } };
     const size = Math.min(9000, 200 + 10 * wanted * (sum ? shards : 1));
     const { terms: leading, error } = await readLeadingTerms(scan.target, {
