@@ -36,7 +36,7 @@ function readFloat(text: string): string | undefined {
 }
 
 /** Undefined for any spelling that is not certainly valid, so that PostgreSQL gets to judge it. */
-function readText(type: string, text: string): string | undefined {
+export function readText(type: string, text: string): string | undefined {
   if (type === 'text' || type === 'varchar') return text.includes('\0') || text.includes('\ufffd') ? undefined : text;
   if (INTEGER_TYPES.includes(type))
     return (/^-?(\d+)$/.exec(text)?.[1]?.length ?? Infinity) <= INTEGER_DIGITS[type]! ? text : undefined;

@@ -8,11 +8,12 @@ import { asTable, type Schema } from '../planner/schema.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import { parseStatement, type Statement } from '../sql/parser.js';
 import { printSql } from '../sql/printer.js';
-import type { Description, StatementContext } from '../sql/result.js';
+import type { Description, Parameter, StatementContext } from '../sql/result.js';
 import { fingerprint, walk } from '../sql/tree.js';
 import { markParameters, removeMarkers, withHiddenColumns } from './markers.js';
 import { referencesOf, refuseWrites, type References } from './references.js';
 import { jobFor, resolveTables } from './tables.js';
+import { parameterize, typedParameters } from './template.js';
 
 /** A statement that PostgreSQL has accepted. It holds for as long as its tables keep their versions. */
 export interface Bound {
@@ -22,6 +23,8 @@ export interface Bound {
   readonly versions: ReadonlyMap<string, string>;
   /** Absent when it reads no index, so that an engine can run it as it is. */
   readonly query?: NormalQuery;
+  /** Where the statement's literals were made parameters of `query`, their values. */
+  readonly literals?: readonly Parameter[];
 }
 
 const CACHE_CHARACTERS = 1_000_000;
@@ -51,6 +54,15 @@ function requirePrintable(tree: Node): void {
   throw new SqlError(SqlState.featureNotSupported, 'this query uses syntax that is not supported over indices');
 }
 
+function isMistake(error: unknown): error is SqlError {
+  return error instanceof SqlError && /^(42|22)/.test(error.code);
+}
+
+function ignoreMistake(error: unknown): undefined {
+  if (!isMistake(error)) throw error;
+  return undefined;
+}
+
 /** Has PostgreSQL check and bind statements, and remembers the results. */
 export class Binder {
   readonly #cache = new LRUCache<string, Bound>({ maxSize: CACHE_CHARACTERS });
@@ -62,6 +74,21 @@ export class Binder {
 
   /** Unless `isFresh`, tables are taken as they were last seen, and the caller must confirm them. */
   async bind(
+    statement: Statement,
+    parameterTypes: readonly number[],
+    context: StatementContext,
+    isFresh: boolean,
+  ): Promise<Bound> {
+    const template = parameterTypes.length === 0 ? parameterize(statement) : undefined;
+    const types = template?.parameters.map(({ typeOid }) => typeOid) ?? [];
+    const shared =
+      template && (await this.#bindCached(template.statement, types, context, isFresh).catch(ignoreMistake));
+    const literals = shared?.query && typedParameters(template!, shared.description.parameterTypes);
+    if (!literals) return this.#bindCached(statement, parameterTypes, context, isFresh);
+    return { ...shared, description: { ...shared.description, parameterTypes: [] }, literals };
+  }
+
+  async #bindCached(
     statement: Statement,
     parameterTypes: readonly number[],
     context: StatementContext,
@@ -97,9 +124,9 @@ export class Binder {
       return await this.#bindWith(statement, references, parameterTypes, context, isFresh);
     } catch (error) {
       // The mapping may have changed, or a table's name may be used as a type.
-      const isMistake = error instanceof SqlError && /^(42|22)/.test(error.code);
-      const lacksType = isMistake && error.code === SqlState.undefinedObject && error.message.startsWith('type ');
-      if (!lacksType && (!isMistake || isFresh || references.tables.size === 0)) throw error;
+      if (!isMistake(error)) throw error;
+      const lacksType = error.code === SqlState.undefinedObject && error.message.startsWith('type ');
+      if (!lacksType && (isFresh || references.tables.size === 0)) throw error;
       return this.#bindWith(
         statement,
         { ...references, needsCatalog: references.needsCatalog || lacksType },

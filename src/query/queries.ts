@@ -110,12 +110,13 @@ export class QueryService implements Queries {
   }
 
   async #open(
-    { query, versions, references }: Bound,
+    { query, versions, references, literals }: Bound,
     request: QueryRequest,
     context: StatementContext,
     tries: number,
   ): Promise<RowStream> {
-    const { statement, parameters, resultFormats } = request;
+    const { statement, resultFormats } = request;
+    const parameters = literals ?? request.parameters;
     const { engines, catalog } = this;
     const tables = [...versions.keys()].flatMap((name) => catalog.peek(name) ?? []);
     const job = await jobFor(

@@ -1,0 +1,82 @@
+import type { Node } from 'libpg-query';
+import { readText } from '../planner/literals.js';
+import { asOperation } from '../sql/nodes.js';
+import type { Statement } from '../sql/parser.js';
+import type { Parameter } from '../sql/result.js';
+import { clone, replace, selectsIn, walkLevel } from '../sql/tree.js';
+import { sqlTypes } from '../sql/types.js';
+
+/**
+ * Dashboards and applications send the same query with other constants in WHERE. With parameters in their place, all
+ * share one binding.
+ */
+
+const MAX_LITERALS = 100;
+const COMPARISONS = new Set(['=', '<>', '<', '<=', '>', '>=']);
+/** A literal that is spelt in any other way stays as it is. */
+const PLAIN_LITERAL = /^(?:\d{1,9}(?![\w.])|'([^'\\]*)')/;
+const MAX_LITERAL_BYTES = 200;
+const INFERRED = 0;
+const TYPE_NAMES = new Map<number, string>([
+  [25, 'text'],
+  ...Object.entries(sqlTypes).map(([name, { oid }]) => [oid, name] as const),
+]);
+
+export interface Template {
+  readonly statement: Statement;
+  /** A type of 0 is left to PostgreSQL, as it is for a quoted literal. */
+  readonly parameters: readonly Parameter[];
+}
+
+function comparedValues(node: Node): readonly Node[] {
+  const between = asOperation(node, 'AEXPR_BETWEEN');
+  if (between) return 'ColumnRef' in between.left && 'List' in between.right ? (between.right.List.items ?? []) : [];
+  const comparison = asOperation(node);
+  return comparison && COMPARISONS.has(comparison.operator) && 'ColumnRef' in comparison.left ? [comparison.right] : [];
+}
+
+function literalsIn(tree: Node): Node[] {
+  const literals: Node[] = [];
+  for (const { whereClause } of selectsIn(tree)) {
+    walkLevel(whereClause, (node) => void literals.push(...comparedValues(node).filter((value) => 'A_Const' in value)));
+  }
+  return literals;
+}
+
+const locationOf = (literal: Node): number => ('A_Const' in literal ? (literal.A_Const.location ?? 0) : 0);
+
+/** Undefined if there is nothing to replace. Its errors have other positions, so the original must report them. */
+export function parameterize({ text, tree: original }: Statement): Template | undefined {
+  const count = 'SelectStmt' in original && !/\$\d/.test(text) ? literalsIn(original).length : 0;
+  if (count === 0 || count > MAX_LITERALS) return undefined;
+  const tree = clone(original);
+  const bytes = Buffer.from(text);
+  const parameters: Parameter[] = [];
+  let [template, copied] = ['', 0];
+  for (const literal of literalsIn(tree).sort((a, b) => locationOf(a) - locationOf(b))) {
+    const start = locationOf(literal);
+    const [spelling, quoted] = PLAIN_LITERAL.exec(bytes.toString('utf8', start, start + MAX_LITERAL_BYTES)) ?? [];
+    const { sval, ival } = ('A_Const' in literal && literal.A_Const) || {};
+    const value = sval ? (sval.sval ?? '') : ival && String(ival.ival ?? 0);
+    if (spelling === undefined || value !== (quoted ?? spelling)) continue;
+    const number = parameters.push({
+      typeOid: sval ? INFERRED : sqlTypes.int4.oid,
+      format: 'text',
+      value: Buffer.from(value),
+    });
+    template += `${bytes.toString('utf8', copied, start)} $${number} `;
+    copied = start + Buffer.byteLength(spelling);
+    replace(literal, { ParamRef: { number } });
+  }
+  return parameters.length > 0
+    ? { statement: { text: template + bytes.toString('utf8', copied), tree }, parameters }
+    : undefined;
+}
+
+/** Undefined unless each literal is certainly valid: a plan may never read a parameter, and so miss its error. */
+export function typedParameters({ parameters }: Template, types: readonly number[]): Parameter[] | undefined {
+  const typed = parameters.map((parameter, i) => ({ ...parameter, typeOid: types[i]! }));
+  return typed.every(({ typeOid, value }) => readText(TYPE_NAMES.get(typeOid) ?? '', String(value)) !== undefined)
+    ? typed
+    : undefined;
+}
