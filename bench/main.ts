@@ -11,6 +11,7 @@ import { withElastigres } from './elastigres.js';
 import { measureExport } from './export.js';
 import { floors } from './floors.js';
 import { loadCluster, loadPostgres } from './load.js';
+import { measureLookups } from './lookups.js';
 import { parseOptions } from './options.js';
 import { onDynamicCopy } from './tables.js';
 import { quick, thorough } from './timing.js';
@@ -85,6 +86,7 @@ async function runQueries(clusterUrl: string, cluster: Cluster): Promise<string[
     const failures: string[] = [];
     if (options.core.length > 0) failures.push(...(await runCore(clusterUrl, cluster, postgres, ours)));
     if (options.dashboards.length > 0) failures.push(...(await runDashboards(postgres, ours)));
+    if (options.lookups) await measureLookups(client.port, cluster, options, log);
     console.log(
       `\nwarm start to first answer: ${firstAnswerMs.toFixed(0)} ms\npeak memory of the server: ${peakMemory()}`,
     );
@@ -100,7 +102,8 @@ async function run(): Promise<string[]> {
     process.env.ES_URL || urlOf(await startOpenSearch({ keepDataAs: keepDataAs('opensearch'), heapMb: 2048, log }));
   const cluster = new Cluster({ url: clusterUrl });
   await loadCluster(cluster, options, false, log);
-  const failures = options.core.length + options.dashboards.length > 0 ? await runQueries(clusterUrl, cluster) : [];
+  const failures =
+    options.core.length + options.dashboards.length > 0 || options.lookups ? await runQueries(clusterUrl, cluster) : [];
   return options.export ? [...failures, ...(await measureExport(clusterUrl, options.rows))] : failures;
 }
 

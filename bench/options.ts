@@ -6,13 +6,14 @@ export interface Options {
   readonly seed: number;
   readonly core: readonly Query[];
   readonly dashboards: readonly Query[];
+  readonly lookups: boolean;
   readonly export: boolean;
   readonly trino: boolean;
   readonly dynamic: boolean;
   readonly quick: boolean;
 }
 
-const suites = ['core', 'dashboards', 'export'];
+const suites = ['core', 'dashboards', 'lookups', 'export'];
 
 function positive(text: string): number {
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
@@ -37,6 +38,7 @@ export function parseOptions(): Options {
     .option('--suite <names>', `any of ${suites.join(', ')}, with commas between`, someOf(suites), [
       'core',
       'dashboards',
+      'lookups',
     ])
     .option('--only <names>', 'only these queries, with commas between', someOf(names))
     .option('--rows <number>', 'rows in weblogs', positive, 1_000_000)
@@ -46,7 +48,7 @@ export function parseOptions(): Options {
     .option('--quick', 'check the answers, but time each query only once', false)
     .parse();
   const { suite, only, ...flags } = command.opts<
-    Omit<Options, 'core' | 'dashboards' | 'export'> & { suite: string[]; only?: string[] }
+    Omit<Options, 'core' | 'dashboards' | 'lookups' | 'export'> & { suite: string[]; only?: string[] }
   >();
   const chosen = (name: keyof typeof all) =>
     suite.includes(name) ? all[name].filter((query) => only?.includes(query.name) ?? true) : [];
@@ -54,9 +56,10 @@ export function parseOptions(): Options {
     ...flags,
     core: chosen('core'),
     dashboards: chosen('dashboards'),
+    lookups: suite.includes('lookups') && !only,
     export: suite.includes('export'),
   };
-  if (options.core.length + options.dashboards.length === 0 && !options.export)
+  if (options.core.length + options.dashboards.length === 0 && !options.lookups && !options.export)
     command.error('error: no query named by --only is in the chosen --suite.');
   return options;
 }

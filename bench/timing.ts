@@ -9,7 +9,7 @@ export interface Schedule {
   readonly timed: Phase;
 }
 
-export const thorough: Schedule = { warmUp: { minRuns: 2, fillMs: 1500 }, timed: { minRuns: 5, fillMs: 1000 } };
+export const thorough: Schedule = { warmUp: { minRuns: 1, fillMs: 1000 }, timed: { minRuns: 3, fillMs: 700 } };
 export const quick: Schedule = { warmUp: { minRuns: 1, fillMs: 0 }, timed: { minRuns: 1, fillMs: 0 } };
 
 async function repeat(work: () => Promise<unknown>, { minRuns, fillMs }: Phase): Promise<number[]> {

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Pool, type Dispatcher } from 'undici';
 import { ClusterError, refusal } from './error.js';
+import { ReplyBuffer } from './reply-buffer.js';
 
 export interface ClusterOptions {
   /** May hold a user and password, and a path prefix. */
@@ -99,7 +100,7 @@ export class Cluster {
     // The handler interface spares each reply a stream, which costs as much as a small request does.
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
-      const chunks: Buffer[] = [];
+      let reply = new ReplyBuffer();
       let status = 0;
       let controller: Dispatcher.DispatchController | undefined;
       const abort = (): void => {
@@ -112,17 +113,15 @@ export class Cluster {
           controller = started;
           if (signal?.aborted) abort();
         },
-        onResponseStart: (_, statusCode) => {
+        onResponseStart: (_, statusCode, headers) => {
           status = statusCode;
+          reply = new ReplyBuffer(Number(headers['content-length']) || 0);
         },
-        onResponseData: (_, chunk) => {
-          chunks.push(chunk);
-        },
+        onResponseData: (_, chunk) => reply.append(chunk),
         onResponseEnd: () => {
           signal?.removeEventListener('abort', abort);
-          const reply = Buffer.concat(chunks);
-          if (status < 300) resolve(reply);
-          else reject(refusal(status, reply.toString()));
+          if (status < 300) resolve(reply.bytes);
+          else reject(refusal(status, reply.bytes.toString()));
         },
         onResponseError: (_, error: NodeJS.ErrnoException) => {
           signal?.removeEventListener('abort', abort);

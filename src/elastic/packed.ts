@@ -1,6 +1,7 @@
 import { parseReply, pathOf } from './cluster.js';
 import { allOf, type Query } from './dsl.js';
 import { ClusterError, optional } from './error.js';
+import { releaseReply } from './reply-buffer.js';
 import type { Decoder } from './scroll.js';
 import { KEEP_ALIVE, requireComplete, requireCount, totalOf, type Envelope, type Target } from './search.js';
 
@@ -54,6 +55,7 @@ function unpack<Batch extends { count: number }>(bytes: Buffer, decode: Decoder<
   const envelope = parseReply<Envelope>(`${bytes.toString('utf8', 0, start)}[]}}}`);
   requireComplete(envelope);
   const batch = decode(bytes, start);
+  releaseReply(bytes);
   requireCount(batch.count, totalOf(envelope));
   return batch;
 }

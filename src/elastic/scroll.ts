@@ -1,4 +1,5 @@
 import { ClusterError } from './error.js';
+import { releaseReply } from './reply-buffer.js';
 import {
   fetchPage,
   KEEP_ALIVE,
@@ -45,6 +46,7 @@ class Slice {
       await new Promise(setImmediate);
     }
     const batch = decode(bytes, hitsStart);
+    releaseReply(bytes);
     this.#received += batch.count;
     if (batch.count === 0 || this.#received >= total) requireCount(this.#received, total);
     else if (!this.arrival) this.#fetchNext();

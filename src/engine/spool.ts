@@ -3,7 +3,7 @@ import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { SqlError, SqlState } from '../sql/error.js';
 import type { RowBatch } from '../sql/result.js';
-import { freeBytes } from './free-bytes.js';
+import { freeBytes } from '../bytes/free.js';
 
 const MEMORY_BYTES = 1 << 20;
 /** The overflow is cut into files so that the space of what has been read is freed while more is written. */

@@ -100,7 +100,7 @@ export async function hitSourceOf(
     table: scan.table,
     columns: names.map((name, i) => {
       const { type, isArray } = columns[i] ?? hiddenColumns[name as HiddenColumn];
-      return { name, type, isArray };
+      return { name, type, isArray, column: columns[i] };
     }),
     origins: distinct.size === 1 ? all : originsIn,
     rowEstimate: Math.min(knownRows ?? documents, limit ?? Infinity),

@@ -1,4 +1,5 @@
 import type { Reliance } from '../catalog/reliance.js';
+import type { Column } from '../catalog/table.js';
 import type { Group, GroupSearch } from '../elastic/groups/buckets.js';
 import type { HitSearch } from '../elastic/hits.js';
 import type { HitLayout } from '../rows/contract.js';
@@ -6,7 +7,10 @@ import type { Value } from '../rows/value-encoder.js';
 import type { ColumnType } from '../sql/types.js';
 
 export interface SourceColumn extends ColumnType {
+  /** As the query calls it. */
   readonly name: string;
+  /** The column of the table, unless it is hidden or computed. */
+  readonly column?: Column;
 }
 
 interface SourceBase {

@@ -91,7 +91,7 @@ export class Attempt {
     const direct = await this.#openDirect(plan, resultFormats);
     if (direct) return direct;
     const scans = plan.sources.map((source) => ({
-      columns: source.columns,
+      columns: source.columns.map(({ type, isArray }) => ({ type, isArray })),
       rowEstimate: source.rowEstimate,
       open: () => this.reader.tuples(source),
     }));

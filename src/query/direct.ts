@@ -1,15 +1,14 @@
 import { coverage } from '../catalog/audits.js';
 import { bounds } from '../catalog/probes.js';
 import { ZONE_ERA, type PlanContext } from '../planner/context.js';
-import type { HitSource, Shortcut } from '../planner/plan.js';
+import type { HitSource, Shortcut, SourceColumn } from '../planner/plan.js';
 import type { HitLayout, Origin } from '../rows/contract.js';
 import { canEncodeDirectly } from '../rows/text-output.js';
 import { formatAt, type Format, type RowStream } from '../sql/result.js';
-import type { SourceReader } from './sources.js';
+import { hitColumn, type SourceReader } from './sources.js';
 import { streamOf } from './streams.js';
 
-async function staysInEra({ table }: HitSource, name: string): Promise<boolean> {
-  const column = table.table.columnsByName.get(name);
+async function staysInEra({ table }: HitSource, { column }: SourceColumn): Promise<boolean> {
   if (!column?.copy?.hasDocValues || !(await table.holds(coverage, column, (found) => found === 'whole'))) return false;
   return table.holds(bounds, column, ({ min, max }) => min >= ZONE_ERA.from && max < ZONE_ERA.to);
 }
@@ -22,11 +21,15 @@ export async function openDirect(
   context: PlanContext,
   reader: SourceReader,
 ): Promise<RowStream | undefined> {
-  const columns = outputs.map((position, i) => ({ ...source.columns[position]!, format: formatAt(formats, i) }));
+  const columns = outputs.map((position, i) => hitColumn(source.columns[position]!, formatAt(formats, i)));
   if (!columns.every((column) => canEncodeDirectly(column, column.format, settings))) return undefined;
-  const times = columns.filter(({ type, format }) => type === 'timestamptz' && format === 'text');
+  const times = outputs.filter((_, i) => columns[i]!.type === 'timestamptz' && columns[i]!.format === 'text');
   const zone = times.length > 0 ? await context.zoneOffsets() : undefined;
-  if (zone && !(await Promise.all(times.map(({ name }) => staysInEra(source, name)))).every(Boolean)) return undefined;
+  if (
+    zone &&
+    !(await Promise.all(times.map((position) => staysInEra(source, source.columns[position]!)))).every(Boolean)
+  )
+    return undefined;
 
   const pick = (origins: readonly Origin[]): Origin[] => outputs.map((position) => origins[position]!);
   const { origins } = source;

@@ -1,12 +1,14 @@
+import { LRUCache } from 'lru-cache';
 import type { Reliance } from '../catalog/reliance.js';
+import type { Table } from '../catalog/table.js';
 import { readGroups } from '../elastic/groups/read.js';
 import { readHits } from '../elastic/hits.js';
 import type { Target } from '../elastic/search.js';
-import type { GroupSource, HitSource, Source } from '../planner/plan.js';
-import { UnexpectedArrayError, type HitLayout, type ZoneOffsets } from '../rows/contract.js';
+import type { GroupSource, HitSource, Source, SourceColumn } from '../planner/plan.js';
+import { UnexpectedArrayError, type HitColumn, type HitLayout, type ZoneOffsets } from '../rows/contract.js';
 import { createHitEncoder } from '../rows/hit-encoder.js';
 import { createValueEncoder } from '../rows/value-encoder.js';
-import type { RowBatch } from '../sql/result.js';
+import type { Format, RowBatch } from '../sql/result.js';
 import { ArrayFoundError } from './failures.js';
 
 /** What reading one source took, for EXPLAIN ANALYZE. */
@@ -15,6 +17,33 @@ export interface Usage {
   bytes: number;
   rows: number;
   milliseconds: number;
+}
+
+/** Named by its path, which a query's aliases cannot change. */
+export function hitColumn({ name, column, type, isArray }: SourceColumn, format: Format): HitColumn {
+  return { name: column?.path ?? name, type, isArray, format };
+}
+
+type Encoder = ReturnType<typeof createHitEncoder>;
+
+const MAX_ENCODERS_PER_TABLE = 16;
+const encoders = new WeakMap<Table, LRUCache<string, { zone?: ZoneOffsets; encode: Encoder }>>();
+
+/** An encoder learns how the documents spell their keys, which would take a lookup a tenth of its time. */
+function encoderFor(
+  { table: { table }, search }: HitSource,
+  layout: HitLayout,
+  zone: ZoneOffsets | undefined,
+): Encoder {
+  const cache = encoders.get(table) ?? new LRUCache({ max: MAX_ENCODERS_PER_TABLE });
+  encoders.set(table, cache);
+  const packedFields = search.packing?.fields;
+  const key = JSON.stringify([layout.framing, layout.columns, search.fetch, packedFields]);
+  const known = cache.get(key);
+  if (known && known.zone === zone) return known.encode;
+  const encode = createHitEncoder({ ...layout, packedFields }, zone);
+  cache.set(key, { zone, encode });
+  return encode;
 }
 
 /** Reads the sources of one statement, and sees to it that no row leaves before its plan is confirmed. */
@@ -26,11 +55,7 @@ export class SourceReader {
     const { target, note } = this.#track(source);
     let isFirst = true;
     try {
-      for await (const batch of readHits(
-        target,
-        source.search,
-        createHitEncoder({ ...layout, packedFields: source.search.packing?.fields }, zone),
-      )) {
+      for await (const batch of readHits(target, source.search, encoderFor(source, layout, zone))) {
         if (isFirst) this.#confirm(source.table);
         isFirst = false;
         note(batch.count);
@@ -39,7 +64,7 @@ export class SourceReader {
     } catch (error) {
       if (!(error instanceof UnexpectedArrayError)) throw error;
       const { table, live } = source.table;
-      const { path } = table.columnsByName.get(error.column)!;
+      const path = error.column;
       await live.refresh(false);
       live.markArray(path);
       throw new ArrayFoundError(table.name, path);
@@ -53,7 +78,7 @@ export class SourceReader {
     if (source.kind === 'groups') return yield* this.#groups(source);
     // The engine takes a buffer over, and the planner may still read this one.
     if (source.kind === 'held') return yield Buffer.from(source.tuples);
-    const columns = source.columns.map((column) => ({ ...column, format: 'binary' as const }));
+    const columns = source.columns.map((column) => hitColumn(column, 'binary'));
     for await (const { bytes } of this.hits(source, { framing: 'copy', columns, origins: source.origins })) yield bytes;
   }
 

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { SqlError, SqlState } from '../../sql/error.js';
 import { typeSql } from '../../sql/types.js';
 import { INTERNAL_SCHEMA } from '../contract.js';
-import { freeBytes } from '../free-bytes.js';
+import { freeBytes } from '../../bytes/free.js';
 import type { FeedMessage, ScanShape } from '../messages.js';
 import { scanTableName } from '../scan-tables.js';
 import type { Backend } from './backend.js';
