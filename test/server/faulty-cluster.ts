@@ -1,4 +1,4 @@
-import { FaultProxy } from '../support/proxy.js';
+import { FaultProxy, usesPointInTime } from '../support/proxy.js';
 import { createIndex } from '../support/services.js';
 import { atEnd, connect, fields, range, serve } from './support.js';
 
@@ -6,8 +6,9 @@ export const SIZE = 2400;
 export const PAGE_SIZE = 200;
 
 /** A server behind a proxy, and an index large enough for two slices of several pages. */
-export async function faultyCluster(index: string) {
-  const proxy = await new FaultProxy().start();
+export async function faultyCluster(index: string, { hasPointsInTime = false } = {}) {
+  // Without points in time, as on Elasticsearch, every long read is a scroll.
+  const proxy = await new FaultProxy(hasPointsInTime ? undefined : usesPointInTime).start();
   atEnd(() => proxy.stop());
   const mappings = fields({ n: 'integer', k: 'keyword', m: 'integer', price: 'float', pad: 'binary' });
   const pad = 'A'.repeat(200);

@@ -46,6 +46,8 @@ describe('aggregates', () => {
     'SELECT region, count(*), avg(bytes) FROM $events JOIN $hosts USING (host) GROUP BY 1': 9,
     'SELECT h.host, count(*), count(e.id), sum(e.bytes) FROM $hosts h LEFT JOIN $events e ON e.host = h.host GROUP BY 1': 9,
     'SELECT region, count(*) FROM $events e FULL JOIN $hosts h ON e.host = h.host GROUP BY 1': 9,
+    'SELECT count(*) FILTER (WHERE id > 1234), sum(CASE WHEN bytes < 500 THEN 1 END) FROM $events': 6,
+    'SELECT avg(id), count(DISTINCT ok) FROM (SELECT * FROM $events UNION ALL SELECT * FROM $events) u': 2,
     'SELECT id / 500, count(*) FROM $events GROUP BY 1': 9,
     'SELECT floor(bytes / 100.0) * 100, count(*) FROM $events GROUP BY 1': 11,
   });

@@ -43,6 +43,11 @@ export class FaultProxy {
     this.#answer(request, response).catch(() => response.destroy());
   });
 
+  /** The cluster seems not to have the APIs that `isUnknown` matches. */
+  constructor(private readonly isUnknown: Rule['matches'] = () => false) {
+    this.reset();
+  }
+
   get url() {
     return `http://127.0.0.1:${this.#port}`;
   }
@@ -68,6 +73,7 @@ export class FaultProxy {
 
   reset() {
     this.#rules = [];
+    this.inject(this.isUnknown, refuse(400, 'illegal_argument_exception', 'no handler found'));
     this.requests = [];
     this.scrolls.seen.clear();
     this.scrolls.open.clear();
@@ -93,11 +99,12 @@ export class FaultProxy {
     const reply = { status: response.status, body: await response.text() };
     const id = /^\{"_scroll_id":"([^"]+)"/.exec(reply.body)?.[1];
     if (id && !this.scrolls.seen.has(id)) for (const ids of Object.values(this.scrolls)) ids.add(id);
-    if (method === 'DELETE') for (const cleared of JSON.parse(body).scroll_id) this.scrolls.open.delete(cleared);
+    if (method === 'DELETE') for (const cleared of JSON.parse(body).scroll_id ?? []) this.scrolls.open.delete(cleared);
     return reply;
   }
 }
 
+export const usesPointInTime = ({ path }: ProxiedRequest) => path.includes('/point_in_time');
 export const opensScroll = ({ path }: ProxiedRequest) => /[?&]scroll=/.test(path);
 export const continuesScroll = ({ method, path }: ProxiedRequest) => method === 'POST' && path === '/_search/scroll';
 
