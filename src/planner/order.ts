@@ -17,6 +17,7 @@ const MAX_SORTED_PAGES = 2;
 /** A filter that is checked again may reject them all, and then the whole sorted scroll is read. */
 const MAX_LAZY_PAGES = 20;
 const LAZY_FACTOR = 10;
+const BEYOND_ALL_DATES = 2n ** 63n - 1n;
 
 async function sortsExactly(scan: Scan, column: Column, isLastKey: boolean, context: PlanContext): Promise<boolean> {
   const copy = await scan.exactDocValuesOf(column);
@@ -38,6 +39,20 @@ async function sortsExactly(scan: Scan, column: Column, isLastKey: boolean, cont
   }
 }
 
+/**
+ * Where documents without the key go. Under the default, the cluster skips shards whose dates sort after the hits that it
+ * has. That loses rows whose key is NULL, and carries the bound in the field's own format, which may cut it.
+ */
+async function missingOf(scan: Scan, column: Column, key: SortBy): Promise<string | undefined> {
+  const { isDescending, nullsFirst } = directionOf(key);
+  const hasGaps = await scan.mayHaveGaps(column);
+  if (hasGaps && nullsFirst) return '_first';
+  const hasFormat = [...column.fields.values()].some(({ spec }) => spec.format !== undefined);
+  return column.type === 'timestamptz' && (hasGaps || hasFormat)
+    ? `${isDescending ? '-' : ''}${BEYOND_ALL_DATES}`
+    : undefined;
+}
+
 async function sortOf(
   scan: Scan,
   keys: readonly SortBy[],
@@ -48,8 +63,8 @@ async function sortOf(
     const column = key.useOp ? undefined : scan.columnOf(types.withoutLosslessCasts(key.node!));
     if (!column || !(await sortsExactly(scan, column, key === keys.at(-1), context))) return undefined;
     const { name, type } = column.copy!;
-    const { isDescending, nullsFirst } = directionOf(key);
-    const missing = (await scan.mayHaveGaps(column)) && nullsFirst ? '_first' : undefined;
+    const { isDescending } = directionOf(key);
+    const missing = await missingOf(scan, column, key);
     // A field that has been sorted by cannot break a tie.
     if ([...sort.keys()].some((other) => other.copy!.name === name)) continue;
     sort.set(column, { [name]: { order: isDescending ? 'desc' : 'asc', missing, unmapped_type: type } });

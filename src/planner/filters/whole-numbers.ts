@@ -34,15 +34,16 @@ function spell(copy: IndexedCopy, value: bigint): string {
   return new Date(Number(value / 1000n)).toISOString().replace('Z', `${String(value % 1000n).padStart(3, '0')}Z`);
 }
 
-/** Both ends included. `lt` stands for the upper one, as the cluster rounds the dates of `lte` up. */
+/** Both ends included. */
 export function between(copy: IndexedCopy, from: bigint | undefined, to: bigint | undefined): Query {
   const { min, max } = domainOf(copy);
   if ((from ?? min) > (to ?? max) || (from ?? min) > max || (to ?? max) < min) return matchNone;
   const gte = from !== undefined && from > min ? spell(copy, from) : undefined;
-  const lt = to !== undefined && to < max ? spell(copy, to + 1n) : undefined;
-  if (gte === undefined && lt === undefined) return exists(copy.name);
   const format = { date: 'epoch_millis', date_nanos: 'strict_date_optional_time_nanos' }[copy.type];
-  return { range: { [copy.name]: { gte, lt, format } } };
+  if (to === undefined || to >= max)
+    return gte === undefined ? exists(copy.name) : { range: { [copy.name]: { gte, format } } };
+  // The cluster rounds the dates of `lte` up, and OpenSearch 2.19 finds nothing `lt` the greatest unsigned_long.
+  return { range: { [copy.name]: format ? { gte, lt: spell(copy, to + 1n), format } : { gte, lte: spell(copy, to) } } };
 }
 
 export function wholeNumberOrder(copy: IndexedCopy, order: Order, decimal: string): Match {
