@@ -1,6 +1,16 @@
+import type { Cluster } from '#src/elastic/cluster.js';
+import type { Query } from '#src/elastic/dsl.js';
+import { scroll } from '#src/elastic/scroll.js';
+
 const filter = (...clauses: object[]) => ({ bool: { filter: clauses } });
 const hits = (request: object) => ({ track_total_hits: false, ...request });
 const aggregate = (aggs: object) => ({ size: 0, track_total_hits: false, aggs });
+
+/** The scans that must read sources, by their filters. Their floor is a scroll whose pages are only counted. */
+export const scrolledFloors: Readonly<Record<string, Query>> = {
+  'scan-all': { match_all: {} },
+  'scan-filtered': { term: { status: 500 } },
+};
 
 /**
  * For each core query that one search of `weblogs` can answer exactly, that search. It shows what the cluster alone takes.
@@ -36,3 +46,20 @@ export const floors: Readonly<Record<string, object>> = {
   }),
   latest: hits({ size: 100, sort: [{ ts: 'desc' }, { id: 'desc' }], _source: ['id', 'ts', 'host', 'message'] }),
 };
+
+const PAGE_SIZE = 10_000;
+
+export async function drainScroll(cluster: Cluster, query: Query): Promise<void> {
+  const countHits = (reply: Buffer) => {
+    let count = 0;
+    for (let at = 0; (at = reply.indexOf('{"_index":', at + 1)) >= 0;) count++;
+    return { count };
+  };
+  const pages = scroll(
+    { cluster, index: 'weblogs' },
+    { query, sort: ['_doc'] },
+    { pageSize: PAGE_SIZE, slices: 2 },
+    countHits,
+  );
+  while (!(await pages.next()).done);
+}

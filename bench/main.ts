@@ -9,7 +9,7 @@ import { connect, streamRows } from './client.js';
 import { checkedContender, compare, counted, type Contender } from './comparison.js';
 import { withElastigres } from './elastigres.js';
 import { measureExport } from './export.js';
-import { floors } from './floors.js';
+import { drainScroll, floors, scrolledFloors } from './floors.js';
 import { loadCluster, loadPostgres } from './load.js';
 import { measureLookups } from './lookups.js';
 import { parseOptions } from './options.js';
@@ -29,8 +29,10 @@ function urlOf(service: Service): string {
 
 function floorOf(cluster: Cluster): Contender {
   return {
-    title: 'one request',
+    title: 'cluster',
     prepare: async ({ name }) => {
+      const query = scrolledFloors[name];
+      if (query) return () => drainScroll(cluster, query);
       const body = floors[name];
       return body && (() => cluster.json({ method: 'POST', path: 'weblogs/_search', body }));
     },

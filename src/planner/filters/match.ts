@@ -44,12 +44,26 @@ export function mayPredateMapping({ fields }: Column): boolean {
   return [...fields.values()].some((field) => field.mayPredateMapping);
 }
 
+export function unsearchable({ name }: Column): Match {
+  return unsupported(`"${name}" is not indexed as whole values`);
+}
+
 const UNCOVERED = 'some of its values may not be indexed';
 const ALTERED = 'its index holds values that its rows do not';
 
+/** For a column that is a constant_keyword wherever it is mapped: the rows of the indices whose constant passes. */
+export function withConstant(scan: Scan, { fields }: Column, passes: (value: string) => boolean): Match | undefined {
+  const indices: string[] = [];
+  for (const [index, { origin }] of fields) {
+    if (origin.kind !== 'constant') return undefined;
+    if (origin.value !== null && passes(origin.value.replaceAll('\0', '\ufffd'))) indices.push(index);
+  }
+  return exact(terms(scan, '_index', indices));
+}
+
 export async function presence(scan: Scan, column: Column): Promise<Match> {
   const { copy } = column;
-  if (!copy) return unsupported(`"${column.name}" is not indexed as whole values`);
+  if (!copy) return withConstant(scan, column, () => true) ?? unsearchable(column);
   if (!(await scan.isCovered(column))) return unsupported(`${UNCOVERED} ("${column.name}")`);
   return copy.hasExtraValues ? inexact(exists(copy.name), `${ALTERED} ("${column.name}")`) : exact(exists(copy.name));
 }

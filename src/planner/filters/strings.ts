@@ -3,7 +3,7 @@ import type { Column } from '../../catalog/table.js';
 import { allOf, anyOf, type Query } from '../../elastic/dsl.js';
 import type { PlanContext } from '../context.js';
 import type { Scan } from '../scan.js';
-import { exact, inexact, mayPredateMapping, onRows, terms, unsupported, type Match } from './match.js';
+import { exact, inexact, mayPredateMapping, onRows, terms, unsearchable, unsupported, type Match } from './match.js';
 import type { Order } from './whole-numbers.js';
 
 /** The cluster builds an automaton for a bound or pattern, and refuses large ones. */
@@ -129,7 +129,5 @@ export async function stringLike(
   const fields = [...column.fields.values()];
   const hasWords = fields.every(({ hasStandardWords, spec }) => hasStandardWords && spec.path === fields[0]!.spec.path);
   const words = hasWords && !mayPredateMapping(column) ? wordPattern(fields[0]!.spec.path, pattern) : undefined;
-  return words
-    ? inexact(words, 'the index holds words, not whole texts')
-    : unsupported(`"${column.name}" is not indexed as whole values`);
+  return words ? inexact(words, 'the index holds words, not whole texts') : unsearchable(column);
 }

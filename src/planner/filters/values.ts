@@ -4,7 +4,7 @@ import type { ConstantKind } from '../constants.js';
 import type { PlanContext } from '../context.js';
 import type { Scan } from '../scan.js';
 import { floatAmong, floatOrder } from './floats.js';
-import { exact, inexact, onRows, terms, unsupported, type Match } from './match.js';
+import { exact, inexact, onRows, terms, unsearchable, unsupported, withConstant, type Match } from './match.js';
 import { stringAmong, stringOrder } from './strings.js';
 import { wholeNumberAmong, wholeNumberOrder, type Order } from './whole-numbers.js';
 
@@ -31,13 +31,9 @@ function toDecimal(text: string, kind: ConstantKind): string {
     : `${value < 0 ? '-' : ''}${Math.abs(Math.trunc(value))}.5`;
 }
 
-function unsearchable({ name }: Column): Match {
-  return unsupported(`"${name}" is not indexed as whole values`);
-}
-
 export async function among(scan: Scan, column: Column, values: readonly string[], kind: ConstantKind): Promise<Match> {
   const { copy } = column;
-  if (!copy?.isSearchable) return unsearchable(column);
+  if (!copy?.isSearchable) return withConstant(scan, column, (value) => values.includes(value)) ?? unsearchable(column);
   switch (fieldType(copy.type).family) {
     case 'string':
       return stringAmong(scan, column, values);
