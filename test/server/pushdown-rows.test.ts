@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { range, sourcesOf } from './support.js';
+import { createIndex } from '../support/services.js';
+import { fields, range, sourcesOf } from './support.js';
 import { EVENTS, loadTwin } from './twin.js';
 
 const { db, postgres, named, plan, compare, withSettings } = await loadTwin('push_rows');
@@ -195,3 +196,15 @@ test('with pushdown off, the cluster only delivers rows', () =>
     await compare(sql);
     assert.equal(sourcesOf(await plan(sql))[0]!['Actual Rows'], EVENTS);
   }));
+
+test('a constant_keyword picks the indices of a pattern', async () => {
+  const stages = { a: { type: 'constant_keyword', value: 'prod' }, b: { type: 'constant_keyword', value: 'test' } };
+  for (const [name, stage] of Object.entries(stages))
+    await createIndex(`push_stage_${name}`, { mappings: fields({ stage }) }, [{ stage: stage.value }]);
+  await createIndex('push_stage_c', {}, [{ other: 1 }]);
+  for (const [condition, index] of Object.entries({ "= 'prod'": 'a', "<> 'prod'": 'b', 'IS NULL': 'c' })) {
+    const sql = `SELECT _index FROM "push_stage_*" WHERE stage ${condition}`;
+    assert.deepEqual(await db.rows(sql), [[`push_stage_${index}`]]);
+    assert.equal((await db.plan(sql))['Node Type'], 'Send to Client');
+  }
+});
