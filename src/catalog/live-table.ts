@@ -29,6 +29,7 @@ export class LiveTable {
   /** Paths with several values: by what checks last found, and by what scans met. */
   #foundArrays = new Set<string>();
   #metArrays = new Set<string>();
+  #audited: { epoch: Epoch; table: Table } | undefined;
   #sample = { documents: 0, hitBytes: 1 };
   readonly #refresh = coalesce(() => this.#read());
 
@@ -84,27 +85,28 @@ export class LiveTable {
 
   /** Finds out which of these columns are arrays. Only a proof reads all doc values of a huge table. */
   async settleTypes(paths: ReadonlySet<string>, needsProof: boolean): Promise<void> {
-    const { documents } = this.epoch;
-    const scalars = this.table.columns.filter(({ type }) => type !== 'jsonb');
+    const { table, epoch } = this;
+    const scalars = table.columns.filter(({ type }) => type !== 'jsonb');
     const columns = scalars.filter(({ path }) => paths.has(path));
     if (columns.length === 0) return;
+    const isSmall = epoch.documents <= AUDIT_LIMIT;
     // Reading sources costs the same for all columns as for one.
-    const isAudited = documents <= AUDIT_LIMIT;
-    const isWhole = isAudited || needsProof || isGlimpseWhole(documents, columns.length);
-    const probed = isAudited ? columns.filter(isKeptOutOfSource) : columns;
+    const isAudited = this.#audited?.epoch === epoch && this.#audited.table === table;
+    const audited = isSmall && !isAudited ? scalars.filter((column) => !isKeptOutOfSource(column)) : [];
+    const probed = isSmall ? columns.filter(isKeptOutOfSource) : columns;
+    const isWhole = needsProof || isGlimpseWhole(epoch.documents, columns.length);
     const [audits, probes] = await Promise.all([
-      this.learn(sourceValues, isAudited ? scalars : []),
+      this.learn(sourceValues, audited),
       this.learn(isWhole ? severalValues : severalValuesGlimpse, probed),
     ]);
-    const found = new Set(
-      isAudited ? scalars.filter((_, i) => audits[i]!.hasSeveral).map(({ path }) => path) : this.#foundArrays,
-    );
-    for (const { path } of isAudited ? scalars.filter(isKeptOutOfSource) : [])
-      if (this.#foundArrays.has(path)) found.add(path);
-    for (const { path } of probed.filter((_, i) => probes[i])) found.add(path);
-    if (found.size === this.#foundArrays.size && [...found].every((path) => this.#foundArrays.has(path))) return;
-    this.#foundArrays = found;
-    this.#rebuild(this.table.indices);
+    // An audit sees every document, so it also tells when an array is gone. A glimpse may miss one that was seen before.
+    const changed = [
+      ...audited.filter(({ path }, i) => audits[i]!.hasSeveral !== this.#foundArrays.has(path)),
+      ...probed.filter(({ path }, i) => probes[i] && !this.#foundArrays.has(path)),
+    ];
+    for (const { path } of changed) if (!this.#foundArrays.delete(path)) this.#foundArrays.add(path);
+    if (changed.length > 0) this.#rebuild(this.table.indices);
+    if (isSmall) this.#audited = { epoch, table };
   }
 
   /** A scan has met an array that the checks missed. */

@@ -24,6 +24,8 @@ export interface IndexMapping {
   readonly description?: string;
   /** By dotted path. */
   readonly fields: ReadonlyMap<string, MappedField>;
+  /** Whether a search on this name may find something here: a field, but also an object, a multi-field, and so on. */
+  answersTo(name: string): boolean;
 }
 
 interface Leaf {
@@ -44,6 +46,14 @@ function* leaves(parent: Property, prefix: string, inheritsDynamic: boolean): Ge
 /** Every `copy_to` target, those named inside nested documents included. */
 function copyTargets({ copy_to = [], properties = {} }: Property): string[] {
   return [copy_to, ...Object.values(properties).map(copyTargets)].flat();
+}
+
+/** Every name in a mapping. One that ends in a dot stands for all below it. */
+function searchableNames({ properties, fields }: Property, prefix = ''): string[] {
+  return Object.entries({ ...properties, ...fields }).flatMap(([name, property]) => [
+    prefix + name,
+    ...(property.type?.startsWith('flat') ? [`${prefix}${name}.`] : searchableNames(property, `${prefix}${name}.`)),
+  ]);
 }
 
 function matchesPath(patterns: readonly string[], path: string): boolean {
@@ -67,6 +77,8 @@ function originOf(root: RootMapping, field: FieldSpec, property: Property): Orig
     return { kind: 'constant', value: String(property.value) };
   }
   if (isInSource(root, field.path)) return { kind: 'source', field };
+  // The cluster would take the star for a pattern, and return other fields twice.
+  if (field.path.includes('*')) return undefined;
   const { family } = fieldType(field.type);
   const byDefault =
     family === 'string' ? TYPES_WITH_DOC_VALUES.has(field.type) : family !== 'json' && family !== 'binary';
@@ -84,6 +96,28 @@ function isDeclaredArray(declarations: unknown, path: string): boolean {
     if (path !== name && !path.startsWith(`${name}.`)) return false;
     return inner?.isArray === true || isDeclaredArray(inner, path.slice(name.length + 1));
   });
+}
+
+/** Made apart from `readMapping`, so that it does not keep the raw mapping alive. */
+function answering(fields: ReadonlyMap<string, unknown>, names: readonly string[]): IndexMapping['answersTo'] {
+  const others = new Set(names.filter((name) => !fields.has(name)));
+  const prefixes = names.filter((name) => name.endsWith('.'));
+  return (name) => fields.has(name) || others.has(name) || prefixes.some((prefix) => name.startsWith(prefix));
+}
+
+/** An alias of a multi-field reads the parent, where the two convert values alike. */
+function targetOf(
+  path: string,
+  fields: ReadonlyMap<string, MappedField>,
+  all: readonly Leaf[],
+): MappedField | undefined {
+  const [, parentPath = '', name = ''] = /^(.*)\.([^.]*)$/s.exec(path) ?? [];
+  const type = all.find((leaf) => leaf.path === parentPath)?.property.fields?.[name]?.type ?? '';
+  const parent = fields.get(parentPath);
+  return (
+    fields.get(path) ??
+    (type === 'keyword' && parent && fieldType(parent.spec.type).family === 'string' ? parent : undefined)
+  );
 }
 
 /** Version 6 puts the mapping under the name of its type. */
@@ -133,11 +167,12 @@ export function readMapping(name: string, { mappings, settings = {} }: IndexDefi
     });
   }
   for (const { path, property } of all) {
-    const target = property.type === 'alias' && fields.get(property.path ?? '');
+    const target = property.type === 'alias' && targetOf(property.path ?? '', fields, all);
     if (target) fields.set(path, target);
   }
   return {
     name,
+    answersTo: answering(fields, [...searchableNames(root), ...Object.keys({ ...root.runtime, ...root.derived })]),
     uuid: settings['index.uuid'] ?? name,
     shards: Number(settings['index.number_of_shards'] ?? 1),
     maxResultWindow: Number(settings['index.max_result_window'] ?? 10_000),

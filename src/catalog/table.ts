@@ -14,6 +14,8 @@ export interface Column extends ColumnType {
   readonly fields: ReadonlyMap<string, MappedField>;
   /** Present when all indices that map it index it alike. */
   readonly copy?: IndexedCopy;
+  /** The field that has its text as the standard analyzer's words, in all indices that map it. */
+  readonly words?: string;
   /** The distinct ways in which indices map it; what is known of the column holds while this stays the same. */
   readonly signature: string;
 }
@@ -52,10 +54,21 @@ function mergeColumn(
   path: string,
   fields: ReadonlyMap<string, MappedField>,
   holdsSeveral: boolean,
+  indices: readonly IndexMapping[],
 ): Column {
   const all = [...fields.values()];
   const type = all.map(({ spec }) => fieldType(spec.type).sqlType).reduce(commonType);
   const copies = all.map(({ copy }) => copy);
+  // A search goes to all indices, so in those without the column its names must find nothing.
+  const strangers = indices.length > fields.size ? indices.filter((index) => !fields.has(index.name)) : [];
+  const isOwn = (searched: string | undefined): boolean =>
+    searched === undefined || !strangers.some((index) => index.answersTo(searched));
+  const [{ copy: first, spec }] = all as [MappedField];
+  const isAlike = all.length === 1 || new Set(copies.map((copy) => JSON.stringify(copy))).size === 1;
+  const copy = isAlike && isOwn(first?.name) && isOwn(first?.parent) ? first : undefined;
+  const hasWords = all.every(
+    (field) => field.hasStandardWords && !field.mayPredateMapping && field.spec.path === spec.path,
+  );
   let signature: string | undefined;
   return {
     name,
@@ -64,10 +77,11 @@ function mergeColumn(
     isArray: type !== 'jsonb' && (holdsSeveral || all.some((field) => field.isDeclaredArray)),
     comment: commentOn(name, path, all.find((field) => field.description)?.description),
     fields,
-    copy: all.length === 1 || new Set(copies.map((copy) => JSON.stringify(copy))).size === 1 ? copies[0] : undefined,
+    copy,
+    words: hasWords ? spec.path : undefined,
     // A listing of the whole catalog never needs it.
     get signature() {
-      return (signature ??= [...new Set(all.map((field) => JSON.stringify(field)))].sort().join());
+      return (signature ??= [copy?.name, ...[...new Set(all.map((field) => JSON.stringify(field)))].sort()].join());
     },
   };
 }
@@ -87,7 +101,7 @@ export function buildTable(
   }
   const paths = [...fieldsByPath.keys()].sort(compareBytes).slice(0, MAX_COLUMNS);
   const columns = [...sqlNames(paths)].map(([path, columnName]) =>
-    mergeColumn(columnName, path, fieldsByPath.get(path)!, arrays.has(path)),
+    mergeColumn(columnName, path, fieldsByPath.get(path)!, arrays.has(path), indices),
   );
   const comment = commentOn(name, index, indices.at(-1)?.description);
   const shape = columns.map((column) => [column.name, column.type, column.isArray, column.comment]);

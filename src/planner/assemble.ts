@@ -8,6 +8,7 @@ import { windowOf } from './row-window.js';
 import type { Plan, Shortcut, Source } from './plan.js';
 import type { Planning } from './planning.js';
 import { aliasOf, allRanges, rangesIn } from './ranges.js';
+import { restoreRepeatedSubqueries } from './rewrite/repeats.js';
 import type { Scan } from './scan.js';
 import { isHiddenColumn } from './schema.js';
 
@@ -83,7 +84,7 @@ function printFinishing(
   planning: Planning,
 ): string {
   const top = asSelect(tree)!;
-  const ranges = allRanges(tree);
+  const replacements = new Map<string | undefined, Node>();
   const readOnce = new Set(rangesReadOnce(top));
   const ctes: Node[] = [];
   sources.forEach(({ range, columns }, slot) => {
@@ -93,10 +94,17 @@ function printFinishing(
     for (const reference of wholeRows) replace(reference, columnRef(range, WHOLE_ROW));
     const query = select({ targetList, fromClause: [{ RangeVar: planning.context.scanTable(slot, columns) }] });
     const ctename = `pg_elastigres_scan_${slot + 1}`;
-    if (readOnce.has(range)) return replace(ranges.get(range)!, subquery(range, query));
+    if (readOnce.has(range)) return void replacements.set(range, subquery(range, query));
     ctes.push({ CommonTableExpr: { ctename, ctequery: query, ctematerialized: 'CTEMaterializeAlways' } });
-    replace(ranges.get(range)!, { RangeVar: { relname: ctename, inh: true, alias: { aliasname: range } } });
+    replacements.set(range, { RangeVar: { relname: ctename, inh: true, alias: { aliasname: range } } });
   });
+  // Rewriting an aggregate may have copied a subquery, and with it a reference to a table.
+  walk(tree, (node) => {
+    const replacement = 'RangeVar' in node && replacements.get(node.RangeVar.alias?.aliasname);
+    if (replacement) replace(node, replacement);
+    return !replacement;
+  });
+  restoreRepeatedSubqueries(tree);
   if (ctes.length > 0) top.withClause = { ...top.withClause, ctes: [...ctes, ...(top.withClause?.ctes ?? [])] };
   return printSql(tree);
 }

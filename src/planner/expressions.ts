@@ -62,8 +62,13 @@ export function hasWindows(select: SelectStmt): boolean {
   return some(outputClauses(select), isWindowCall, walkLevel);
 }
 
+/** A function that we do not know may. */
 export function returnsSets(tree: unknown, schema: Schema): boolean {
-  return some(tree, (node) => schema.traitsOf(asCall(node)?.name ?? '')?.returnsSet === true, walkLevel);
+  return some(
+    tree,
+    (node) => 'FuncCall' in node && schema.traitsOf(asCall(node)!.name)?.returnsSet !== false,
+    walkLevel,
+  );
 }
 
 export function isVolatile(tree: unknown, schema: Schema): boolean {
@@ -78,6 +83,10 @@ export function isVolatile(tree: unknown, schema: Schema): boolean {
 
 export function hasSubquery(tree: unknown): boolean {
   return some(tree, (node) => 'SelectStmt' in node);
+}
+
+export function hasCollation(tree: unknown): boolean {
+  return some(tree, (node) => 'CollateClause' in node);
 }
 
 export function isLimited({ limitCount, limitOffset }: SelectStmt): boolean {

@@ -2,11 +2,12 @@ import type { Node, SelectStmt } from 'libpg-query';
 import { distinctValues } from '../catalog/probes.js';
 import type { Column } from '../catalog/table.js';
 import { matchAll } from '../elastic/dsl.js';
+import { SqlError } from '../sql/error.js';
 import { asColumn, asOperation, asSelect, cast, columnRef, select, subquery, target, targetsOf } from '../sql/nodes.js';
-import { branchesOf, replace, some } from '../sql/tree.js';
+import { branchesOf, clone, replace, some } from '../sql/tree.js';
 import { assemble } from './assemble.js';
 import { conditionsOn } from './conditions.js';
-import { isVolatile, rangesUsed, referencesTo } from './expressions.js';
+import { hasCollation, isVolatile, rangesUsed, referencesTo } from './expressions.js';
 import { absence, either, nothing } from './filters/match.js';
 import { among, constantKindFor } from './filters/values.js';
 import { readBinary } from './literals.js';
@@ -71,6 +72,12 @@ async function sizeOf(query: Node, budget: number, planning: Planning): Promise<
   return known <= budget || !scan ? known : scan.rows();
 }
 
+/** PostgreSQL may never evaluate the expression that failed. */
+function leaveToQuery(error: unknown): undefined {
+  if (error instanceof SqlError && error.code.startsWith('22')) return undefined;
+  throw error;
+}
+
 /** Runs a subquery, and puts its rows in its place. */
 async function hold(query: Node, planning: Planning): Promise<HeldSource | undefined> {
   const branches = branchesOf(asSelect(query)!);
@@ -79,9 +86,11 @@ async function hold(query: Node, planning: Planning): Promise<HeldSource | undef
   const columns = types.flatMap((type, i) =>
     columnTypeOf(type) ? [{ ...columnTypeOf(type)!, name: `column${i + 1}` }] : [],
   );
-  if (branches.length > 1 || columns.length < targets.length) return undefined;
-  const plan = await assemble({ ...query }, planning);
-  const tuples = await planning.context.run(plan);
+  if (branches.length > 1 || targets.length === 0 || columns.length < targets.length || hasCollation(targets))
+    return undefined;
+  const plan = await assemble(clone(query), planning);
+  const tuples = await planning.context.run(plan).catch(leaveToQuery);
+  if (!tuples) return undefined;
   const range = `pg_elastigres_held_${planning.held.size + 1}`;
   const held: HeldSource = {
     kind: 'held',

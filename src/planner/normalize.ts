@@ -7,6 +7,7 @@ import { makeAliasesUnique, Names } from './rewrite/aliases.js';
 import { inlineCtes } from './rewrite/ctes.js';
 import { flattenSubqueries } from './rewrite/flatten.js';
 import { spellOutUsing, tightenOuterJoins } from './rewrite/joins.js';
+import { hideRepeatedSubqueries } from './rewrite/repeats.js';
 import { blankUnusedOutputs, sinkConditions } from './rewrite/subqueries.js';
 import { splitAggregateOverUnion } from './rewrite/unions.js';
 import type { Schema } from './schema.js';
@@ -22,6 +23,7 @@ export interface NormalQuery {
 /** Takes over `tree`. */
 export function normalize(tree: Node, schema: Schema, wantsPushdown: boolean): NormalQuery {
   const names = new Names();
+  hideRepeatedSubqueries(tree);
   makeAliasesUnique(asSelect(tree)!, names);
   if (!wantsPushdown || hasOuterAggregates(tree, schema)) return { tree, isPushable: false };
 

@@ -50,7 +50,8 @@ async function confirmedRows(rows: RowStream, attempt: Attempt): Promise<RowStre
       return item;
     } catch (error) {
       close();
-      throw error;
+      // A position would refer to the finishing SQL.
+      throw error instanceof SqlError ? error.at(undefined) : error;
     }
   };
   const waiting = [await next()];

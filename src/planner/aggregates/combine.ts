@@ -1,7 +1,8 @@
 import type { FuncCall, Node } from 'libpg-query';
 import type { Column } from '../../catalog/table.js';
-import { asCall, asCast, asOperation, call, cast, coalesce, integer, operation } from '../../sql/nodes.js';
+import { asCall, asCast, asColumn, asOperation, call, cast, coalesce, integer, operation } from '../../sql/nodes.js';
 import { clone, replace } from '../../sql/tree.js';
+import { numberOf } from '../constants.js';
 import { ignoresDuplicates, isConstant, rangesUsed, referencesTo } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
@@ -86,7 +87,17 @@ export class Combiner {
     const uses = (node: Node): boolean => rangesUsed(node).has(this.scan.range);
     if (uses(left!) === uses(right!)) return undefined;
     const [varying, factor] = uses(left!) ? [left!, right!] : [right!, left!];
+    if (!(await this.#isFinite(factor))) return undefined;
     return operation(await this.#total(varying, domain), operator, clone(factor));
+  }
+
+  /** Infinity times a sum is not the sum of the products, which may hold a NaN. */
+  async #isFinite(value: Node): Promise<boolean> {
+    const { types, scans, context } = this.planning;
+    if (INTEGER_TYPES.includes(types.of(value) ?? '')) return true;
+    if (isConstant(value, context)) return (await numberOf(value, context)) !== undefined;
+    const isOfTable = scans.has(asColumn(value)?.range ?? '') && isNumberType(types.of(value));
+    return isOfTable || (asCast(value) !== undefined && this.#isFinite(asCast(value)!.arg));
   }
 
   /** The extreme of an expression that never falls is that expression of the extreme. */

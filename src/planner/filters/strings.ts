@@ -3,7 +3,7 @@ import type { Column } from '../../catalog/table.js';
 import { allOf, anyOf, type Query } from '../../elastic/dsl.js';
 import type { PlanContext } from '../context.js';
 import type { Scan } from '../scan.js';
-import { exact, inexact, mayPredateMapping, onRows, terms, unsearchable, unsupported, type Match } from './match.js';
+import { exact, inexact, onRows, terms, unsearchable, unsupported, type Match } from './match.js';
 import type { Order } from './whole-numbers.js';
 
 /** The cluster builds an automaton for a bound or pattern, and refuses large ones. */
@@ -126,8 +126,6 @@ export async function stringLike(
     return unsupported('the pattern is too complex');
   if (copy?.isSearchable && !copy.isNormalized)
     return onRows(scan, column, termPattern(copy.name, pattern, ignoresCase));
-  const fields = [...column.fields.values()];
-  const hasWords = fields.every(({ hasStandardWords, spec }) => hasStandardWords && spec.path === fields[0]!.spec.path);
-  const words = hasWords && !mayPredateMapping(column) ? wordPattern(fields[0]!.spec.path, pattern) : undefined;
+  const words = column.words === undefined ? undefined : wordPattern(column.words, pattern);
   return words ? inexact(words, 'the index holds words, not whole texts') : unsearchable(column);
 }

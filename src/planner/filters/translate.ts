@@ -2,7 +2,7 @@ import type { BoolTestType, Node } from 'libpg-query';
 import type { Column } from '../../catalog/table.js';
 import { asCall, asColumn, asOperation, operation, type Operation } from '../../sql/nodes.js';
 import { constantOf, constantsOf } from '../constants.js';
-import { isConstant, rangesUsed } from '../expressions.js';
+import { hasCollation, isConstant, rangesUsed } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
 import {
@@ -86,6 +86,7 @@ export class Translator {
   }
 
   async #operation(node: Node, wanted: boolean): Promise<Match> {
+    if (hasCollation(node)) return unsupported('it has a collation of its own');
     const some = asOperation(node, 'AEXPR_OP_ANY');
     const all = asOperation(node, 'AEXPR_OP_ALL');
     if (some) return this.#anyOf(some, wanted);

@@ -2,6 +2,7 @@ import type { Node, RangeSubselect, SelectStmt } from 'libpg-query';
 import { and, asCast, asColumn, asSelect, conjunctsOf, targetsOf, trueValue } from '../../sql/nodes.js';
 import { clone, replace, selectsIn, some } from '../../sql/tree.js';
 import {
+  hasCollation,
   hasGroupingSets,
   hasSubquery,
   isLimited,
@@ -21,10 +22,13 @@ export function substitute(references: readonly Node[], range: RangeSubselect, b
     replace(reference, clone(targets[names.indexOf(asColumn(reference)!.name!)]!.val!));
 }
 
-/** Outside its subquery, an explicit collation would start to overrule others. */
+/** Outside its subquery, an explicit collation would overrule others, and a ROW would compare NULLs in another way. */
 export function isMovable(expression: unknown, schema: Schema): boolean {
   return (
-    !hasSubquery(expression) && !isVolatile(expression, schema) && !some(expression, (node) => 'CollateClause' in node)
+    !hasSubquery(expression) &&
+    !isVolatile(expression, schema) &&
+    !hasCollation(expression) &&
+    !some(expression, (node) => 'RowExpr' in node)
   );
 }
 

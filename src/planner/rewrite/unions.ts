@@ -63,9 +63,13 @@ function combine(aggregate: Node, outputs: Outputs, types: Types): Node | undefi
     outputs.add(call(partial, args, { agg_star: original.agg_star, agg_filter: original.agg_filter }), false);
   const total = (partial: string): Node => call('sum', [part(partial)]);
   if (original.agg_distinct) {
-    const asKey = (node: Node): Node => outputs.add('A_Const' in node ? coalesce(node) : node, true);
+    const filter = original.agg_filter;
+    // An argument may fail on the rows that FILTER leaves out. COALESCE keeps a number from being read as a position.
+    const guarded = (result: Node): Node =>
+      filter ? { CaseExpr: { args: [{ CaseWhen: { expr: filter, result } }] } } : coalesce(result);
+    const asKey = (node: Node): Node => outputs.add(filter || 'A_Const' in node ? guarded(node) : node, true);
     return {
-      FuncCall: { ...original, args: args.map(asKey), agg_filter: original.agg_filter && asKey(original.agg_filter) },
+      FuncCall: { ...original, args: args.map(asKey), agg_filter: filter && outputs.add(coalesce(filter), true) },
     };
   }
   if (ignoresDuplicates(name)) return call(name, [part(name)]);

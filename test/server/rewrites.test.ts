@@ -1,0 +1,60 @@
+// Queries on which a rewrite that looks harmless would change the answer.
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { createIndex } from '../support/services.js';
+import { fields } from './support.js';
+import { loadTwin } from './twin.js';
+
+const { db, compare } = await loadTwin('rewrites');
+
+for (const sql of [
+  `SELECT count(*) FROM $events WHERE host < 'WEB-3' COLLATE "unicode"`,
+  `SELECT count(*) FILTER (WHERE visitor < 'P' COLLATE "unicode") FROM $events`,
+  'SELECT count(*) FROM (SELECT (host, ok) r FROM $events) e WHERE r = r',
+  'SELECT count(*) FROM (SELECT DISTINCT (host, ok) r FROM $events) e WHERE r = (NULL::varchar, true)',
+  "SELECT sum(took * 'Infinity'::float8), sum(bytes * 1.5) FROM $events",
+  'SELECT host IN (SELECT host FROM $hosts), count(*) FROM $events GROUP BY 1',
+  'SELECT (SELECT max(region) FROM $hosts h WHERE h.host = e.host) || 1, count(*) FROM $events e GROUP BY (SELECT max(region) FROM $hosts h WHERE h.host = e.host)',
+  'SELECT DISTINCT host, (SELECT count(*) FROM $hosts h WHERE h.host = e.host) n FROM $events e ORDER BY n, host',
+  'SELECT array_agg(DISTINCT (SELECT min(host) FROM $hosts) ORDER BY (SELECT min(host) FROM $hosts)) FROM $events',
+  'SELECT avg((SELECT count(*) FROM $hosts h WHERE h.host = e.host)) FROM $events e',
+  'SELECT count(*) FROM $events JOIN (VALUES (1), (2) LIMIT 2) v(x) ON x = id',
+  'SELECT count(DISTINCT 10 / n) FILTER (WHERE n <> 0) FROM (SELECT id % 5 n FROM $events UNION ALL SELECT id FROM $events) u',
+  'SELECT count(*) FROM $events WHERE id IN (SELECT 1 / (id - 1) FROM $events WHERE id < 3) AND false',
+  'SELECT (information_schema._pg_expandarray(CASE WHEN id > 5 THEN tags END)).n > 0 FROM $events LIMIT 3',
+]) {
+  test(sql, () => compare(sql));
+}
+
+describe('a name that means something else in another index of a pattern', () => {
+  const text = { type: 'text', fields: { keyword: { type: 'keyword' } } };
+  for (const [name, [column, mine, theirs, document]] of Object.entries({
+    object: ['v', { v: 'keyword' }, { v: fields({ z: 'keyword' }) }, { v: { z: 'b' } }],
+    field: ['v', { v: text }, { v: fields({ keyword: 'keyword' }) }, { v: { keyword: 'b' } }],
+    multi: ['v.keyword', { v: fields({ keyword: 'keyword' }) }, { v: text }, { v: 'b' }],
+    flat: ['v.z', { v: fields({ z: 'keyword' }) }, { v: 'flat_object' }, { v: { z: 'b' } }],
+  } as const)) {
+    test(name, async () => {
+      await createIndex(`rewrites_${name}_1`, { mappings: fields(mine) }, [{ [column]: 'a' }]);
+      await createIndex(`rewrites_${name}_2`, { mappings: fields(theirs) }, [document]);
+      const table = `"rewrites_${name}_*"`;
+      assert.deepEqual(await db.rows(`SELECT "${column}" FROM ${table} GROUP BY 1 ORDER BY 1`), [['a'], [null]]);
+      assert.equal(await db.value(`SELECT count(*) FROM ${table} WHERE "${column}" <> 'a'`), '0');
+    });
+  }
+});
+
+test('a star in the name of a field that is kept out of the source', async () => {
+  const mappings = { _source: { enabled: false }, ...fields({ 'a*': 'integer', ab: 'integer' }) };
+  await createIndex('rewrites_star', { mappings }, [{ ab: 2 }]);
+  assert.deepEqual(await db.rows('SELECT * FROM rewrites_star'), [['2']]);
+});
+
+test('an alias of a multi-field', async () => {
+  const mappings = fields({
+    t: { type: 'text', fields: { k: { type: 'keyword' } } },
+    a: { type: 'alias', path: 't.k' },
+  });
+  await createIndex('rewrites_alias', { mappings }, [{ t: 'One two' }]);
+  assert.deepEqual(await db.rows("SELECT a FROM rewrites_alias WHERE a = 'One two'"), [['One two']]);
+});
