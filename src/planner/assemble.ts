@@ -87,12 +87,17 @@ function printFinishing(
   const replacements = new Map<string | undefined, Node>();
   const readOnce = new Set(rangesReadOnce(top));
   const ctes: Node[] = [];
-  sources.forEach(({ range, columns }, slot) => {
+  const fromSlot = (slot: number): Node[] => [{ RangeVar: planning.context.scanTable(slot, sources[slot]!.columns) }];
+  sources.forEach(({ range, columns, outputs }, slot) => {
+    if (outputs) return;
     const targetList = columns.map(({ name }, i) => target(name, columnRef(`c${i + 1}`)));
     const wholeRows = demands.get(range)?.wholeRows ?? [];
     if (wholeRows.length > 0) targetList.push(wholeRow(planning.scans.get(range)!));
     for (const reference of wholeRows) replace(reference, columnRef(range, WHOLE_ROW));
-    const query = select({ targetList, fromClause: [{ RangeVar: planning.context.scanTable(slot, columns) }] });
+    let query = select({ targetList, fromClause: fromSlot(slot) });
+    const more = sources[slot + 1]?.outputs?.map((value, i) => target(columns[i]!.name, value));
+    const rarg = more && asSelect(select({ targetList: more, fromClause: fromSlot(slot + 1) }));
+    if (rarg) query = select({ op: 'SETOP_UNION', all: true, larg: asSelect(query), rarg });
     const ctename = `pg_elastigres_scan_${slot + 1}`;
     if (readOnce.has(range)) return void replacements.set(range, subquery(range, query));
     ctes.push({ CommonTableExpr: { ctename, ctequery: query, ctematerialized: 'CTEMaterializeAlways' } });
@@ -137,15 +142,15 @@ export async function assemble(tree: Node, planning: Planning): Promise<Plan> {
   const scans = ranges.flatMap((range) => planning.scans.get(range) ?? []);
   const held = ranges.flatMap((range) => planning.held.get(range) ?? []);
   const demands = demandsOf(tree, scans);
-  const sourceOf = async (scan: Scan): Promise<Source> => {
-    const { range, table, notes, groups } = scan;
-    if (groups) return { kind: 'groups', range, table, notes, ...groups };
+  const sourcesOf = async (scan: Scan): Promise<Source[]> => {
+    const { range, table, notes, groups, strays } = scan;
+    if (groups) return [{ kind: 'groups', range, table, notes, ...groups }, ...(strays ? [strays] : [])];
     // PostgreSQL needs to know which side of a join is the small one.
     if (ranges.length > 1 && scans.length + held.length > 1 && table.documents > table.live.pageSize())
       await scan.rows();
-    return hitSourceOf(scan, columnNames(scan, demands.get(range)!), planning);
+    return [await hitSourceOf(scan, columnNames(scan, demands.get(range)!), planning)];
   };
-  const sources = [...(await Promise.all(scans.map(sourceOf))), ...held];
+  const sources = [...(await Promise.all(scans.map(sourcesOf))).flat(), ...held];
   let sql: string | undefined;
   return {
     sources,

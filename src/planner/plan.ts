@@ -1,3 +1,4 @@
+import type { Node } from 'libpg-query';
 import type { Reliance } from '../catalog/reliance.js';
 import type { Column } from '../catalog/table.js';
 import type { Group, GroupSearch } from '../elastic/groups/buckets.js';
@@ -17,6 +18,8 @@ interface SourceBase {
   /** The alias that it stands for in the finishing SQL. */
   readonly range: string;
   readonly columns: readonly SourceColumn[];
+  /** For a range's second source: how its columns `c1`, `c2` and so on give those of the first. */
+  readonly outputs?: readonly Node[];
   readonly rowEstimate: number;
   /** Why work was left to PostgreSQL, for EXPLAIN. */
   readonly notes: readonly (() => string)[];

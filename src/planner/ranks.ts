@@ -7,7 +7,7 @@ import { between } from './filters/whole-numbers.js';
 import type { Planning } from './planning.js';
 import { directionOf, type RowWindow } from './row-window.js';
 import type { Scan } from './scan.js';
-import { listedValues, spanOf } from './span.js';
+import { listedValues, shareBeside, spanOf } from './span.js';
 
 /** Rules that turn a place in the order of rows into a range of the first sort key. Rounding keeps order, so any number will do. */
 
@@ -51,7 +51,7 @@ async function axisOf(scan: Scan, column: Column | undefined, key: SortBy): Prom
  * small range, which is tried first.
  */
 export async function headStartOf(scan: Scan, column: Column, key: SortBy, rows: number): Promise<Query | undefined> {
-  const share = Math.max(HEAD_SHARE, (rows * HEAD_FACTOR) / scan.table.documents);
+  const share = Math.max(HEAD_SHARE, (rows * HEAD_FACTOR) / (scan.table.documents * shareBeside(scan, column)));
   const isWorthIt = scan.table.documents > scan.table.live.pageSize() && listedValues(scan, column) === Infinity;
   const axis = isWorthIt && share < 0.5 ? await axisOf(scan, column, key) : undefined;
   return axis?.before(axis.first + (axis.last - axis.first) * share);

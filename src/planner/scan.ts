@@ -8,7 +8,7 @@ import { allOf, matchAll, matchNone, type Query } from '../elastic/dsl.js';
 import { count, type Target } from '../elastic/search.js';
 import type { FieldAudit } from '../rows/hit-values.js';
 import { asColumn } from '../sql/nodes.js';
-import type { GroupSource } from './plan.js';
+import type { GroupSource, HitSource } from './plan.js';
 import { columnsAs } from './schema.js';
 
 /** One reference to a table, and what the rules have decided to ask the cluster for it. */
@@ -26,6 +26,8 @@ export class Scan {
   softLimit?: number;
   /** Set when the cluster aggregates in place of delivering rows. */
   groups?: Pick<GroupSource, 'columns' | 'search' | 'toRow' | 'rowEstimate'>;
+  /** The rows that `groups` leaves out. */
+  strays?: HitSource;
   #counted?: { filters: number; rows: number };
 
   constructor(

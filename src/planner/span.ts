@@ -33,3 +33,14 @@ export async function spanOf(scan: Scan, column: Column): Promise<Bounds> {
   }
   return { min, max };
 }
+
+/** What share of the documents a condition is taken to let through. */
+const SELECTIVITY = 0.2;
+
+/** The share of the documents in a range of this column that pass the scan's other filters. */
+export function shareBeside(scan: Scan, column: Column): number {
+  const others = requiredClauses(scan.query).filter(
+    ({ match_all, range }) => !match_all && !range?.[column.copy!.name],
+  );
+  return SELECTIVITY ** others.length;
+}

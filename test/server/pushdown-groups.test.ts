@@ -56,7 +56,6 @@ describe('aggregates', () => {
 describe('what the index cannot group exactly is scanned, and EXPLAIN says why', () => {
   for (const [sql, reason] of Object.entries({
     'SELECT folded, count(*) FROM $events GROUP BY 1': /cannot group by "folded"/,
-    'SELECT path, count(*) FROM $events GROUP BY 1': /cannot group by "path"/,
     'SELECT message, count(*) FROM $events GROUP BY 1': /cannot group by "message"/,
     'SELECT tags, count(*) FROM $events GROUP BY 1': /cannot group by "tags"/,
     'SELECT visitor, count(*) FROM $events GROUP BY 1': /nearly as many groups as rows/,
@@ -69,6 +68,16 @@ describe('what the index cannot group exactly is scanned, and EXPLAIN says why',
       assert.match(source!.Notes!.join(), reason);
     });
   }
+});
+
+test('texts over ignore_above are read as rows beside the groups of the others', async () => {
+  const sql = 'SELECT path, ok, count(*), avg(bytes), max(at), sum(price) FROM $events WHERE id > 50 GROUP BY 1, 2';
+  await compare(sql);
+  const read = (await eventSources(sql)).map((source) => [source['Node Type'], source['Actual Rows']]);
+  assert.deepEqual(read, [
+    ['Cluster Aggregation', 10],
+    ['Cluster Search', EVENTS / 100],
+  ]);
 });
 
 describe('leading groups', () => {

@@ -1,20 +1,22 @@
 import type { Node } from 'libpg-query';
 import { distinctValues } from '../../catalog/probes.js';
 import type { Column } from '../../catalog/table.js';
+import type { Query } from '../../elastic/dsl.js';
 import type { FieldKey, Group, GroupKey } from '../../elastic/groups/buckets.js';
 import { fieldType, type Family } from '../../rows/field-types.js';
 import type { Value } from '../../rows/value-encoder.js';
 import { asColumn } from '../../sql/nodes.js';
-import type { SourceColumn } from '../plan.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
 import { climb } from '../shapes/climb.js';
 import { gcd } from '../shapes/shape.js';
 import { listedValues, spanOf } from '../span.js';
 import { SAFE, toSourceDigits } from './partials.js';
+import { straysOf, type Recipe } from './strays.js';
 
-export interface Key {
-  readonly column: SourceColumn;
+export interface Key extends Recipe {
+  /** The documents that the cluster cannot group by it. */
+  readonly strays?: Query;
   readonly group: GroupKey;
   /** A value of the column that lies in the bucket. The query's expressions cannot tell it from the others there. */
   readonly convert: (key: NonNullable<Group['keys'][number]>) => Value;
@@ -93,8 +95,10 @@ export async function keyFor(
   planning: Planning,
 ): Promise<Key | undefined> {
   const column = scan.columnOf(uses[0]);
-  const copy = column && (await scan.exactDocValuesOf(column));
-  const found = copy && (await bucketing(scan, column, await grainOf(uses, parents, scan, planning)));
+  const exactCopy = column && (await scan.exactDocValuesOf(column));
+  const strays = column && !exactCopy ? straysOf(column) : undefined;
+  const copy = strays ? column!.copy : exactCopy;
+  const found = column && copy && (await bucketing(scan, column, await grainOf(uses, parents, scan, planning)));
   if (!found) return undefined;
   const { kind, interval, convert } = found;
   const { family } = fieldType(copy.type);
@@ -104,5 +108,7 @@ export async function keyFor(
     column: { name: asColumn(uses[0])!.name!, type: column.type, isArray: false },
     group: { kind, interval, field: copy.name, valueType: VALUE_TYPES[family] ?? family, hasGaps, buckets },
     convert,
+    input: column,
+    strays,
   };
 }

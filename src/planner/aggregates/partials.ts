@@ -5,18 +5,18 @@ import type { Column } from '../../catalog/table.js';
 import { fieldType } from '../../rows/field-types.js';
 import { shortestFloat32 } from '../../rows/numbers.js';
 import type { Value } from '../../rows/value-encoder.js';
-import { cast, coalesce, columnRef, integer } from '../../sql/nodes.js';
+import { call, cast, coalesce, columnRef, integer } from '../../sql/nodes.js';
 import type { SqlType } from '../../sql/types.js';
 import type { PlanContext } from '../context.js';
 import type { SourceColumn } from '../plan.js';
 import type { Scan } from '../scan.js';
+import type { Recipe } from './strays.js';
 
 /** The cluster aggregates in doubles. */
 export const SAFE = 2 ** 53;
 const MAX_DECIMALS = 6;
 
-export interface PartialResult {
-  readonly column: SourceColumn;
+export interface PartialResult extends Recipe {
   /** The body of its aggregation. */
   readonly metric: object;
   /** The partial whose being zero makes this one NULL; the cluster sums nothing to 0. */
@@ -45,8 +45,8 @@ export class Partials {
     this.rowCount = this.newColumn('count(*)', 'int8');
   }
 
-  get columns(): SourceColumn[] {
-    return [this.rowCount, ...this.list.map(({ column }) => column)];
+  get recipes(): Recipe[] {
+    return [{ column: this.rowCount, make: () => integer(1) }, ...this.list];
   }
 
   /** How many rows of the query a group stands for. */
@@ -70,7 +70,7 @@ export class Partials {
     if (!total) return undefined;
     const type = family === 'integer' ? 'int8' : 'float8';
     return this.#reference(
-      this.#add(`sum(${column.name})`, type, { ...total, count: await this.#count(column) }).column,
+      this.#add(`sum(${column.name})`, type, { ...total, input: column, count: await this.#count(column) }).column,
     );
   }
 
@@ -87,7 +87,11 @@ export class Partials {
     if (column.fields.size < this.scan.table.table.indices.length) await this.#count(column);
     const convert = (value: number): number => toSourceDigits(column, value);
     return this.#reference(
-      this.#add(`${kind}(${column.name})`, column.type, { metric: { [kind]: { field: copy.name } }, convert }).column,
+      this.#add(`${kind}(${column.name})`, column.type, {
+        metric: { [kind]: { field: copy.name } },
+        convert,
+        input: column,
+      }).column,
     );
   }
 
@@ -106,6 +110,8 @@ export class Partials {
     return this.#add(`count(${column.name})`, 'int8', {
       metric: { value_count: { field: column.copy!.name } },
       convert: Number,
+      input: column,
+      make: (value) => call('num_nonnulls', [value]),
     });
   }
 

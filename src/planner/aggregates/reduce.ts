@@ -1,4 +1,5 @@
 import type { Node, SelectStmt } from 'libpg-query';
+import { allOf, anyOf, not } from '../../elastic/dsl.js';
 import type { Group } from '../../elastic/groups/buckets.js';
 import type { Value } from '../../rows/value-encoder.js';
 import { asCall, asColumn } from '../../sql/nodes.js';
@@ -14,6 +15,7 @@ import { estimateOf, hasOneBucketEach } from './estimates.js';
 import { keyFor, type Key } from './keys.js';
 import { narrowingToLeaders, type Narrowing } from './leaders.js';
 import { Partials } from './partials.js';
+import { readStrays } from './strays.js';
 
 /** This few groups cost too little to be worth counting the rows first. */
 const FEW_GROUPS = 3000;
@@ -76,7 +78,7 @@ async function keysOf(
   planning: Planning,
 ): Promise<Key[] | string> {
   const uses = [...usesByColumn(scan, select)].filter(
-    ([name]) => !partials.columns.some((column) => column.name === name),
+    ([name]) => !partials.recipes.some(({ column }) => column.name === name),
   );
   const parents = parentsIn(select);
   const conditions = new ConditionKeys(scan, select, partials, planning);
@@ -129,16 +131,24 @@ async function tryReducing(
   if (isEstimated && !(await hasOneBucketEach(scan, select, found, planning))) return 'estimates cannot be combined';
 
   const few = Math.min(FEW_GROUPS, scan.table.live.pageSize());
-  const keys = found.length === 1 && countGroups(found) > few ? [await narrow(found[0]!)] : found;
+  const strays = found.flatMap((key) => (key.strays ? [key.strays] : []));
+  const keys =
+    found.length === 1 && strays.length === 0 && countGroups(found) > few ? [await narrow(found[0]!)] : found;
   const groups = countGroups(keys);
   if (groups > FEW_GROUPS && groups * ROWS_PER_GROUP > (await scan.rows()))
     return 'there would be nearly as many groups as rows';
+  const recipes = [...keys, ...partials.recipes];
+  if (strays.length > 0) {
+    const isMadeFromRows = !isEstimated && keys.every(({ input }) => input);
+    scan.strays = isMadeFromRows ? await readStrays(scan, strays, recipes, planning) : undefined;
+    if (!scan.strays) return `the index cannot group by "${found.find((key) => key.strays)!.column.name}" exactly`;
+  }
   scan.groups = {
-    columns: [...keys.map(({ column }) => column), ...partials.columns],
+    columns: recipes.map(({ column }) => column),
     rowEstimate: Math.min(groups, scan.table.documents),
     toRow: rowMaker(keys, partials),
     search: {
-      query: scan.query,
+      query: allOf([scan.query, not(anyOf(strays))]),
       keys: keys.map(({ group }) => group),
       metrics: partials.list.map(({ metric }) => metric),
       pageSize: scan.table.live.fixedPageSize,
@@ -150,7 +160,6 @@ async function tryReducing(
 /** Has the cluster deliver a scan's groups in place of its rows, and PostgreSQL combine them. */
 export async function reduceScan(scan: Scan, select: SelectStmt, planning: Planning): Promise<void> {
   const narrow = narrowingToLeaders(scan, select, planning);
-
   let obstacle: string | undefined;
   for (const mayEstimate of planning.context.isApproximate ? [true, false] : [false]) {
     const edits = new Edits();

@@ -40,8 +40,14 @@ export function complement(match: Match): Match {
   return match.isExact ? exact(not(match.query)) : unsupported(match.reason!);
 }
 
-export function mayPredateMapping({ fields }: Column): boolean {
+function mayPredateMapping({ fields }: Column): boolean {
   return [...fields.values()].some((field) => field.mayPredateMapping);
+}
+
+/** The documents that have a text but not its keyword sub-field. Undefined where nothing tells them from those without. */
+export function lackingCopy(column: Column): Query | undefined {
+  const { name, parent } = column.copy!;
+  return parent && !mayPredateMapping(column) ? allOf([exists(parent), not(exists(name))]) : undefined;
 }
 
 export function unsearchable({ name }: Column): Match {
@@ -91,11 +97,8 @@ export async function onRows(scan: Scan, column: Column, indexed: Match, isOfSho
     isOfShortValues && !copy.isMultiField && !mayPredateMapping(column) && scan.table.documents > AUDIT_LIMIT;
   if (lacksOnlyLongValues) await scan.table.proveType(column);
   else if (!(await scan.isCovered(column))) {
-    const hasValue = copy.parent && !mayPredateMapping(column) ? exists(copy.parent) : matchAll;
-    return inexact(
-      anyOf([indexed.query, allOf([hasValue, not(exists(copy.name))])]),
-      `${UNCOVERED} ("${column.name}")`,
-    );
+    const unindexed = lackingCopy(column) ?? not(exists(copy.name));
+    return inexact(anyOf([indexed.query, unindexed]), `${UNCOVERED} ("${column.name}")`);
   }
   return isFaithful(copy) ? indexed : inexact(indexed.query, `${ALTERED} ("${column.name}")`);
 }
