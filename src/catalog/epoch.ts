@@ -55,11 +55,14 @@ const STATS_FILTER = [
   .concat('indices.*.uuid', '_shards.failed')
   .join();
 
+/** For so few, filtering the reply costs the cluster more than it saves. */
+const FEW_COPIES = 6;
+
 /** Writes reach a shard slightly out of order. */
 const REORDERING_MARGIN = 10_000;
 
-async function readCopies({ cluster, index: name }: Target): Promise<ShardCopy[]> {
-  const query = { level: 'shards', filter_path: STATS_FILTER };
+async function readCopies({ cluster, index: name }: Target, isSmall: boolean): Promise<ShardCopy[]> {
+  const query = { level: 'shards', ...(!isSmall && { filter_path: STATS_FILTER }) };
   const stats = await optional(
     cluster.json<Stats>({ method: 'GET', path: `${pathOf(name, '_stats')}/docs,refresh`, query }),
   );
@@ -86,29 +89,29 @@ async function readCopies({ cluster, index: name }: Target): Promise<ShardCopy[]
 }
 
 /** Slower than statistics, but needs only the right to search: any write changes the count or the sum. */
-async function epochBySearch(target: Target, previous: Epoch | undefined): Promise<Epoch> {
+async function epochBySearch(target: Target, previous: Epoch): Promise<Epoch> {
   const { total, aggregations } = await summarize(target, matchAll, {
     aggs: { writes: { sum: { field: '_seq_no' } } },
   });
   const signature = JSON.stringify([total, aggregations]);
-  return signature === previous?.signature ? previous : { signature, documents: total, copies: [] };
+  return signature === previous.signature ? previous : { signature, documents: total, copies: [] };
 }
 
 /** Returns `previous` itself if nothing has changed. */
-export async function readEpoch(target: Target, previous: Epoch | undefined): Promise<Epoch> {
-  const copies = await readCopies(target);
+export async function readEpoch(target: Target, previous: Epoch): Promise<Epoch> {
+  const copies = await readCopies(target, previous.copies.length > 0 && previous.copies.length <= FEW_COPIES);
   if (copies.length === 0) return epochBySearch(target, previous);
   const signature = copies
     .map((copy) => copy.signature)
     .sort()
     .join();
-  if (signature === previous?.signature) return previous;
+  if (signature === previous.signature) return previous;
 
   const documents = await count(target, matchAll);
   // Each write that left no visible document may be one that awaits a refresh.
   const writes = [...new Map(copies.map((copy) => [copy.id, copy.checkpoint + 1])).values()].reduce((a, b) => a + b);
   const unseen = writes === documents ? 0 : Math.abs(writes - documents) + REORDERING_MARGIN;
-  const earlier = new Map(previous?.copies.map((copy) => [`${copy.id}/${copy.node}`, copy]));
+  const earlier = new Map(previous.copies.map((copy) => [`${copy.id}/${copy.node}`, copy]));
   const track = (copy: ShardCopy): TrackedCopy => {
     const before = earlier.get(`${copy.id}/${copy.node}`);
     const visible = Math.max(before?.visible ?? -1, copy.checkpoint - unseen);

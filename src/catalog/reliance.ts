@@ -1,4 +1,5 @@
 import type { Target } from '../elastic/search.js';
+import { coverage } from './audits.js';
 import type { Epoch } from './epoch.js';
 import type { Check } from './facts.js';
 import type { LiveTable } from './live-table.js';
@@ -12,6 +13,7 @@ export class StalePlanError extends Error {
 }
 
 interface Premise {
+  readonly check: Check<unknown>;
   readonly column: Column;
   stillHolds(): Promise<boolean>;
 }
@@ -71,7 +73,7 @@ export class Reliance {
   async holds<Fact>(check: Check<Fact>, column: Column, test: (fact: Fact) => boolean): Promise<boolean> {
     const stillHolds = async (): Promise<boolean> => test(await this.estimate(check, column));
     if (!(await stillHolds())) return false;
-    this.#premises.push({ column, stillHolds });
+    this.#premises.push({ check, column, stillHolds });
     return true;
   }
 
@@ -89,6 +91,20 @@ export class Reliance {
     // The next statement to want the fact tries again.
     this.live.learn(check, [column]).catch(() => {});
     return false;
+  }
+
+  /**
+   * Whether no new document can spoil the plan unseen, if these columns are read from the sources: it is either indexed
+   * as the others are, or returned with an array that the scan notices. Then `confirm` need not wait for the answer.
+   */
+  isSelfEvident(read: readonly (Column | undefined)[]): boolean {
+    const isAlwaysIndexed = ({ check, column }: Premise): boolean =>
+      check === coverage && column.copy?.ignoreAbove === undefined;
+    return (
+      !this.#quietEpoch &&
+      this.#premises.every(isAlwaysIndexed) &&
+      [...this.#proven].every((column) => read.includes(column))
+    );
   }
 
   /** Throws a StalePlanError unless everything relied on is still true. */

@@ -53,11 +53,16 @@ export class SourceReader {
 
   async *hits(source: HitSource, layout: HitLayout, zone?: ZoneOffsets): AsyncGenerator<RowBatch> {
     const { target, note } = this.#track(source);
-    let isFirst = true;
+    const { origins, columns, search } = source;
+    const fromSource = typeof origins === 'function' ? [] : columns.filter((_, i) => origins[i]!.kind === 'source');
+    const confirmsEarly =
+      !search.sort && fromSource.length > 0 && source.table.isSelfEvident(fromSource.map(({ column }) => column));
+    if (confirmsEarly) this.#confirm(source.table);
+    let isUnconfirmed = !confirmsEarly;
     try {
       for await (const batch of readHits(target, source.search, encoderFor(source, layout, zone))) {
-        if (isFirst) this.#confirm(source.table);
-        isFirst = false;
+        if (isUnconfirmed) this.#confirm(source.table);
+        isUnconfirmed = false;
         note(batch.count);
         yield batch;
       }
@@ -69,7 +74,7 @@ export class SourceReader {
       live.markArray(path);
       throw new ArrayFoundError(table.name, path);
     }
-    if (isFirst) this.#confirm(source.table);
+    if (isUnconfirmed) this.#confirm(source.table);
     note(0);
   }
 
