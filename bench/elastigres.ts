@@ -10,14 +10,15 @@ export interface Elastigres {
   /** From starting the process to having the answer to a query on an index. */
   readonly firstAnswerMs: number;
   peakMemory(this: void): string;
+  kilobytes(this: void, figure: 'VmRSS' | 'VmHWM'): number;
 }
 
 const entryPoint = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 
-function peakMemory(pid: number): string {
+/** NaN on systems other than Linux. */
+function kilobytesOf(pid: number, figure: string): number {
   const file = `/proc/${pid}/status`;
-  const kilobytes = existsSync(file) && /VmHWM:\s*(\d+)/.exec(readFileSync(file, 'utf8'))?.[1];
-  return kilobytes ? `${Math.round(Number(kilobytes) / 1024)} MB` : 'unknown';
+  return Number(existsSync(file) ? new RegExp(`${figure}:\\s*(\\d+)`).exec(readFileSync(file, 'utf8'))?.[1] : NaN);
 }
 
 /** Runs `elastigres serve`, in a process of its own, for as long as `use` takes. */
@@ -31,7 +32,9 @@ export async function withElastigres<T>(clusterUrl: string, use: (server: Elasti
   });
   try {
     await streamRows(client, 'SELECT count(*) FROM hosts');
-    return await use({ client, firstAnswerMs: performance.now() - start, peakMemory: () => peakMemory(program.pid) });
+    const kilobytes = (figure: string) => kilobytesOf(program.pid, figure);
+    const peakMemory = () => `${Math.round(kilobytes('VmHWM') / 1024)} MB`;
+    return await use({ client, firstAnswerMs: performance.now() - start, peakMemory, kilobytes });
   } finally {
     await client.end();
     await program.stop();

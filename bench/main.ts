@@ -10,6 +10,7 @@ import { checkedContender, compare, counted, type Contender } from './comparison
 import { withElastigres } from './elastigres.js';
 import { measureExport } from './export.js';
 import { drainScroll, floors, scrolledFloors } from './floors.js';
+import { measureIdle } from './idle.js';
 import { loadCluster, loadPostgres } from './load.js';
 import { measureLookups } from './lookups.js';
 import { parseOptions } from './options.js';
@@ -106,6 +107,7 @@ async function run(): Promise<string[]> {
   await loadCluster(cluster, options, false, log);
   const failures =
     options.core.length + options.dashboards.length > 0 || options.lookups ? await runQueries(clusterUrl, cluster) : [];
+  if (options.lookups) await measureIdle(clusterUrl);
   return options.export ? [...failures, ...(await measureExport(clusterUrl, options.rows))] : failures;
 }
 
