@@ -1,5 +1,5 @@
 import { fieldType } from '../rows/field-types.js';
-import type { ColumnType, SqlType } from '../sql/types.js';
+import { WIDENING, type ColumnType, type SqlType } from '../sql/types.js';
 import type { IndexedCopy } from './indexed-copy.js';
 import type { IndexMapping, MappedField } from './mapping.js';
 import { compareBytes, digest, sqlNames } from './names.js';
@@ -34,8 +34,6 @@ export interface Table {
   /** How many fields lie beyond MAX_COLUMNS. */
   readonly omittedFields: number;
 }
-
-const WIDENING: readonly SqlType[] = ['int2', 'int4', 'int8', 'numeric', 'float8'];
 
 function commonType(a: SqlType, b: SqlType): SqlType {
   if (a === b) return a;

@@ -1,11 +1,12 @@
 import type { Node } from 'libpg-query';
 import { asCall, asCast, asColumn, asOperation, asSelect, targetsOf } from '../sql/nodes.js';
 import { branchesOf } from '../sql/tree.js';
+import { WIDENING } from '../sql/types.js';
 import { outputNames } from './ranges.js';
 import { asTable, columnsAs, hiddenColumns, isHiddenColumn, typeName, type Schema } from './schema.js';
 
 export const INTEGER_TYPES: readonly string[] = ['int2', 'int4', 'int8'];
-const NUMBER_TYPES: readonly string[] = [...INTEGER_TYPES, 'numeric', 'float8'];
+const NUMBER_TYPES: readonly string[] = WIDENING;
 const TYPE_KEEPING_FUNCTIONS = new Set(['abs', 'ceil', 'ceiling', 'floor', 'round', 'trunc', 'min', 'max']);
 const RESULT_TYPES = new Map(
   Object.entries({

@@ -1,6 +1,6 @@
 import { SqlError, SqlState } from '../sql/error.js';
 import type { RowBatch } from '../sql/result.js';
-import type { SqlType } from '../sql/types.js';
+import { WIDENING } from '../sql/types.js';
 import type { HitColumn, HitLayout, Origin, ZoneOffsets } from './contract.js';
 import { createFieldReader } from './field-reader.js';
 import { fieldType } from './field-types.js';
@@ -12,8 +12,6 @@ import { RowWriter } from './row-writer.js';
 import type { ValueSink, ValueSource } from './values.js';
 
 const HIT_FIELD_TYPES = { _id: 'keyword', _index: 'keyword', _score: 'double', _source: 'object' } as const;
-/** Each of these types holds the values of those before it. */
-const WIDENING: readonly SqlType[] = ['int2', 'int4', 'int8', 'numeric', 'float8'];
 
 /**
  * Returns a function from a search reply to its rows, where `hitsStart` is the offset of the `[` of `hits.hits`.

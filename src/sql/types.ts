@@ -15,6 +15,9 @@ export const sqlTypes = {
 
 export type SqlType = keyof typeof sqlTypes;
 
+/** The numeric types, each of which widens to those after it. */
+export const WIDENING: readonly SqlType[] = ['int2', 'int4', 'int8', 'numeric', 'float8'];
+
 export interface ColumnType {
   readonly type: SqlType;
   readonly isArray: boolean;

@@ -5,11 +5,10 @@ import { fieldType } from '../../rows/field-types.js';
 import { shortestFloat32 } from '../../rows/numbers.js';
 import type { Scan } from '../scan.js';
 import { exact, inexact, terms, unsupported, type Match } from './match.js';
-import type { Order } from './whole-numbers.js';
+import { RANGE_KEYS, type Order } from './whole-numbers.js';
 
 const MAX_ROUNDED_VALUES = 100;
 const ROUNDED = 'the index holds rounded copies of its values';
-const RANGE_KEYS = { '<': 'lt', '<=': 'lte', '>': 'gt', '>=': 'gte' } as const;
 
 /** Beyond this a bound would be refused, or overflow a scaled_float's long. */
 function reach({ type, scalingFactor }: IndexedCopy): number {

@@ -4,7 +4,7 @@ import { allOf, anyOf, type Query } from '../../elastic/dsl.js';
 import type { PlanContext } from '../context.js';
 import type { Scan } from '../scan.js';
 import { exact, inexact, onRows, terms, unsearchable, unsupported, type Match } from './match.js';
-import type { Order } from './whole-numbers.js';
+import { RANGE_KEYS, type Order } from './whole-numbers.js';
 
 /** The cluster builds an automaton for a bound or pattern, and refuses large ones. */
 const MAX_PATTERN_LENGTH = 200;
@@ -41,8 +41,7 @@ export async function stringOrder(
   if (value.length > MAX_PATTERN_LENGTH) return unsupported('the bound is too long');
   if (!(await sortsAsIndexed(scan, column, context)))
     return unsupported(`the index orders "${column.name}" differently`);
-  const key = { '<': 'lt', '<=': 'lte', '>': 'gt', '>=': 'gte' }[order];
-  return onRows(scan, column, exact({ range: { [column.copy!.name]: { [key]: value } } }));
+  return onRows(scan, column, exact({ range: { [column.copy!.name]: { [RANGE_KEYS[order]]: value } } }));
 }
 
 /** A LIKE pattern: literal characters, and the two wildcards. */

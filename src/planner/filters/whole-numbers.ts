@@ -8,6 +8,8 @@ import { exact, terms, unsupported, type Match } from './match.js';
 
 export type Order = '<' | '<=' | '>' | '>=';
 
+export const RANGE_KEYS = { '<': 'lt', '<=': 'lte', '>': 'gt', '>=': 'gte' } as const;
+
 const MAX_INSTANTS = 100;
 const BEYOND = 10n ** 30n;
 /** PostgreSQL's timestamps, from 4714 BC, as far as a JavaScript date reaches. */
