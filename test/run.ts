@@ -8,7 +8,7 @@ import which from 'which';
 import { startOpenSearch } from '#src/local/opensearch.js';
 import { installPostgres, startPostgres } from './support/postgres.js';
 
-const onlyWhenNamed = ['test/clients/', 'test/soak/'];
+const onlyWhenNamed = ['test/clients/', 'test/clusters/', 'test/loader/', 'test/sink/', 'test/soak/'];
 const log = console.error;
 
 function testFiles(path: string) {
