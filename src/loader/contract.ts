@@ -1,0 +1,92 @@
+// The seam between deciding what to load and loading it, here (local-runner.ts) or on YARN (streaming/).
+// All but the functions are plain data that survives JSON, so a job can be shipped to a mapper as a file.
+//
+// A mapper makes one `Shipper` (shipper.ts), which holds the row code and the bulk sender, and calls:
+//
+//   const shipper = new Shipper(cluster, job, { onRejects, onProgress });
+//   shipper.open(file, splitStart === 0);
+//   for each line, without its line end:
+//     if (shipper.add(bytes, start, end, byteOffsetOfTheLine)) await shipper.flush();
+//   const counts = await shipper.finish();
+//
+// or, given all of a file's bytes after gunzip, `await shipper.ship(file, chunks)` in place of `open` and `add`.
+
+export type CellKind = 'string' | 'integer' | 'float' | 'boolean' | 'date' | 'json';
+
+export interface Field {
+  readonly name: string;
+  readonly kind: CellKind;
+}
+
+export interface RowFormat {
+  readonly fields: readonly Field[];
+  /** One character. */
+  readonly delimiter: string;
+  /** One ASCII character. A quoted cell may hold line ends. */
+  readonly quote?: string;
+  readonly hasHeader: boolean;
+  /** A name that iconv-lite knows; absent for UTF-8. */
+  readonly encoding?: string;
+  /** A cell that means the same as an empty one. */
+  readonly nullValue?: string;
+  readonly idField?: string;
+}
+
+export interface InputFile {
+  /** Absolute, without scheme or host, and not escaped. Ids derive from it. */
+  readonly path: string;
+  /** Of its dated directory, as yyyyMMdd. */
+  readonly date: string;
+  readonly length: number;
+  readonly modified: number;
+}
+
+export interface Job {
+  readonly table: string;
+  /** Exists already. */
+  readonly index: string;
+  readonly format: RowFormat;
+  /** Rows in each bulk request. */
+  readonly batch: number;
+  /** The table's InputPath as it was written, which tells the file system that holds the files. */
+  readonly input: string;
+  /** A name that ends in `.gz` is gzip. */
+  readonly files: readonly InputFile[];
+}
+
+export interface Reject {
+  /** The `path` of its file. */
+  readonly file: string;
+  /** In bytes, after gunzip. */
+  readonly offset: number;
+  /** From 1. Absent if the reader started in the middle of the file. */
+  readonly line?: number;
+  readonly reason: string;
+  /** The action line and the document, each with its newline. */
+  readonly bulk: string;
+  /** The row's bytes in base64, if they are not text. */
+  readonly base64?: string;
+}
+
+export interface Counts {
+  indexed: number;
+  rejected: number;
+}
+
+export interface JobEvents {
+  /** Give each file's rejects once, in the order of their offsets, and await each call. */
+  onRejects(this: void, rejects: readonly Reject[]): Promise<void>;
+  /** How many more rows are settled, and how many more bytes of the files as stored are read. */
+  onProgress(this: void, rows: number, bytes: number): void;
+}
+
+/** By each file's `path`. A file without rows may be left out. */
+export type JobCounts = Record<string, Counts>;
+
+/** Resolves only when every row is indexed or given to `onRejects`. Running a job again does no harm. */
+export type JobRunner = (job: Job, events: JobEvents) => Promise<JobCounts>;
+
+export const isUtf16 = ({ encoding }: RowFormat): boolean => /^(utf-?16|ucs-?2)/i.test(encoding ?? '');
+
+/** Whether a reader that cuts bytes at every line end, as Hadoop's does, finds the rows. If not, use `ship`. */
+export const hasRowPerLine = (format: RowFormat): boolean => format.quote === undefined && !isUtf16(format);
