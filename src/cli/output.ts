@@ -1,11 +1,15 @@
-/** Hides the user and password of any URL, however badly they are escaped. */
-export function withoutCredentials(text: string): string {
-  return text.replaceAll(/(:\/\/).*@/g, '$1***@');
+import { writeLog, type LogFields } from '../monitor/log.js';
+
+export { setLogFormat, withoutCredentials } from '../monitor/log.js';
+
+/** Progress. */
+export function log(message: string, fields?: LogFields): void {
+  writeLog('info', message, fields);
 }
 
-/** Progress and problems go to standard error. Standard output is for what the user is to copy. */
-export function log(message: string): void {
-  console.error(withoutCredentials(message));
+/** A problem that the program outlives. */
+export function warn(message: string, fields?: LogFields): void {
+  writeLog('warn', message, fields);
 }
 
 export function psqlLine(host: string, port: number): string {

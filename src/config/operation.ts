@@ -1,0 +1,120 @@
+// Settings for whoever runs the server: logs, monitoring, stopping and limits.
+import { totalmem } from 'node:os';
+import { InvalidValue, oneOf, readHost, readListeningPort, readSetting } from './values.js';
+
+const MEBIBYTE = 2 ** 20;
+const GIBIBYTE = 2 ** 30;
+const TEBIBYTE = 2 ** 40;
+const SIZE_UNITS: Readonly<Record<string, number>> = { kb: 1024, mb: MEBIBYTE, gb: GIBIBYTE, tb: TEBIBYTE };
+const TIME_UNITS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** A number and its unit, within bounds that are spelt in the same way. */
+function quantity(units: Readonly<Record<string, number>>, min: string, max: string): (text: string) => number {
+  const amount = (text: string): number => {
+    const [, number, unit = ''] = /^(\d+(?:\.\d+)?) *([a-z]+)$/.exec(text.toLowerCase()) ?? [];
+    return Math.round(Number(number) * (units[unit] ?? NaN));
+  };
+  return (text) => {
+    if (amount(text) >= amount(min) && amount(text) <= amount(max)) return amount(text);
+    throw new InvalidValue(`must be from ${min} to ${max}, with its unit, not ${JSON.stringify(text)}`);
+  };
+}
+
+function countUpTo(max: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= max) return Number(text);
+    throw new InvalidValue(`must be a whole number from 1 to ${max}, not ${JSON.stringify(text)}`);
+  };
+}
+
+const readTime = quantity(TIME_UNITS, '0s', '24h');
+export const readLogFormat = oneOf('auto', 'text', 'json');
+export type LogFormat = ReturnType<typeof readLogFormat>;
+
+export const operationReaders = {
+  'elastigres.log.format': readLogFormat,
+  'elastigres.log.slow-query-time': (text: string): number => (/^off$/i.test(text) ? Infinity : readTime(text)),
+  'elastigres.log.query-text': oneOf('redacted', 'full'),
+  'elastigres.monitor.host': readHost,
+  'elastigres.monitor.port': readListeningPort,
+  'elastigres.shutdown-grace-time': readTime,
+  'elastigres.max-connections': countUpTo(100_000),
+  'elastigres.max-running-statements': countUpTo(64),
+  'elastigres.max-memory': quantity(SIZE_UNITS, '256MB', '1TB'),
+  'elastigres.max-memory-per-statement': quantity(SIZE_UNITS, '128MB', '2GB'),
+  'elastigres.max-spool-size': quantity(SIZE_UNITS, '1MB', '1024TB'),
+  'elastigres.max-temporary-size-per-statement': quantity(SIZE_UNITS, '1MB', '1TB'),
+};
+
+type OperationValues = { [Key in keyof typeof operationReaders]?: ReturnType<(typeof operationReaders)[Key]> };
+
+/** Each is the arguments of commander's `option`. */
+export const operationFlags = [
+  ['--log-format <format>', 'auto, text or json (default: auto, which is text on a terminal and json elsewhere)'],
+  ['--monitor-port <number>', 'serve /metrics, /health/live and /health/ready on this port (default: none)'],
+  ['--monitor-host <host>', 'the address of that port (default: 127.0.0.1)'],
+] as const;
+
+export interface OperationFlags {
+  readonly logFormat?: string;
+  readonly monitorPort?: string;
+  readonly monitorHost?: string;
+}
+
+export interface SlowQuerySettings {
+  /** Infinity when none is logged. */
+  readonly thresholdMs: number;
+  readonly showsConstants: boolean;
+}
+
+export interface ResourceLimits {
+  readonly connections: number;
+  readonly runningStatements: number;
+  /** Of all engines together. */
+  readonly memoryBytes: number;
+  readonly statementMemoryBytes: number;
+  /** Unread results and scrollable cursors, of all sessions together. */
+  readonly spoolBytes: number;
+  readonly statementTemporaryBytes: number;
+}
+
+export interface OperationSettings {
+  readonly logFormat: LogFormat;
+  readonly slowQueries: SlowQuerySettings;
+  /** Absent when there are no metrics and no health endpoints. */
+  readonly monitor?: { readonly host: string; readonly port: number };
+  readonly shutdownGraceMs: number;
+  readonly limits: ResourceLimits;
+}
+
+/** The container's memory, or else the machine's. */
+function availableMemory(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || Infinity);
+}
+
+/** A flag wins over the file. With neither, these are the defaults. */
+export function operationSettings(flags: OperationFlags = {}, file: OperationValues = {}): OperationSettings {
+  const flag = <Value>(name: string, text: string | undefined, read: (text: string) => Value): Value | undefined =>
+    text === undefined ? undefined : readSetting(name, text, read);
+  const host = flag('--monitor-host', flags.monitorHost, readHost) ?? file['elastigres.monitor.host'];
+  const port = flag('--monitor-port', flags.monitorPort, readListeningPort) ?? file['elastigres.monitor.port'];
+  if (host !== undefined && port === undefined)
+    throw new Error('the monitor has an address but no port. Give --monitor-port, or set elastigres.monitor.port.');
+  return {
+    logFormat: flag('--log-format', flags.logFormat, readLogFormat) ?? file['elastigres.log.format'] ?? 'auto',
+    slowQueries: {
+      thresholdMs: file['elastigres.log.slow-query-time'] ?? 5000,
+      showsConstants: file['elastigres.log.query-text'] === 'full',
+    },
+    monitor: port === undefined ? undefined : { host: host ?? '127.0.0.1', port },
+    shutdownGraceMs: file['elastigres.shutdown-grace-time'] ?? 20_000,
+    limits: {
+      connections: file['elastigres.max-connections'] ?? 2000,
+      runningStatements: file['elastigres.max-running-statements'] ?? 5,
+      memoryBytes: file['elastigres.max-memory'] ?? Math.floor(availableMemory() / 2),
+      statementMemoryBytes: file['elastigres.max-memory-per-statement'] ?? GIBIBYTE,
+      spoolBytes: file['elastigres.max-spool-size'] ?? 16 * GIBIBYTE,
+      statementTemporaryBytes: file['elastigres.max-temporary-size-per-statement'] ?? 16 * GIBIBYTE,
+    },
+  };
+}
