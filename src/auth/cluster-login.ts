@@ -1,3 +1,5 @@
+import { NO_RETRIES } from '../config/backoff.js';
+import type { ClusterSettings } from '../config/cluster-settings.js';
 import { Cluster } from '../elastic/cluster.js';
 import { ClusterError } from '../elastic/error.js';
 import { SqlError, SqlState } from '../sql/error.js';
@@ -23,11 +25,10 @@ function authorizationOf(user: string, password: Buffer): string | undefined {
 /** Checks logins by passing the client's user and password to the cluster. */
 export class ClusterLogin {
   constructor(
-    private readonly url: string,
+    private readonly settings: ClusterSettings,
     private readonly log: (message: string) => void,
   ) {
-    const { username, password } = new URL(url);
-    if (username || password)
+    if (settings.authorization !== undefined)
       throw new Error(
         "with --auth cluster each client brings its own password. Take the user out of the cluster's URL.",
       );
@@ -55,9 +56,9 @@ export class ClusterLogin {
 
   /** The reply's body is dropped, as a proxy may echo the credentials in it. */
   async #statusFor(authorization: string | undefined): Promise<number> {
-    const cluster = new Cluster({ url: this.url, authorization, requestTimeout: CHECK_TIMEOUT_MS });
+    const cluster = new Cluster({ ...this.settings, authorization, requestTimeout: CHECK_TIMEOUT_MS });
     try {
-      await cluster.bytes({ method: 'GET', path: '', isRepeatable: false });
+      await cluster.bytes({ method: 'GET', path: '', retry: NO_RETRIES });
       return Status.ok;
     } catch (error) {
       if (!(error instanceof ClusterError)) throw error;

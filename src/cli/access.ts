@@ -2,6 +2,8 @@ import { createHmac, randomBytes } from 'node:crypto';
 import { ClusterLogin } from '../auth/cluster-login.js';
 import { Leases } from '../auth/leases.js';
 import { Catalog } from '../catalog/catalog.js';
+import { NO_RETRIES } from '../config/backoff.js';
+import type { ClusterSettings } from '../config/cluster-settings.js';
 import type { Authentication } from '../config/security.js';
 import { Cluster } from '../elastic/cluster.js';
 import type { Engines } from '../engine/contract.js';
@@ -10,9 +12,7 @@ import { QueryService } from '../query/queries.js';
 import { openAccess, type Access } from '../session/access.js';
 
 export interface AccessOptions {
-  readonly clusterUrl: string;
-  /** Hits or groups to a request. By default it follows the size of the documents. */
-  readonly pageSize?: number;
+  readonly cluster: ClusterSettings;
   readonly authentication?: Authentication;
   readonly log: (message: string) => void;
 }
@@ -31,9 +31,13 @@ interface Realm {
 const MAX_IDLE_REALMS = 64;
 const REALM_IDLE_MS = 10 * 60_000;
 
-function openRealm({ clusterUrl, pageSize }: AccessOptions, engines: Engines, authorization?: string): Realm {
-  const cluster = new Cluster({ url: clusterUrl, authorization });
-  const catalog = new Catalog(cluster, pageSize);
+function openRealm(
+  { cluster: settings }: AccessOptions,
+  engines: Engines,
+  authorization = settings.authorization,
+): Realm {
+  const cluster = new Cluster({ ...settings, authorization });
+  const catalog = new Catalog(cluster, settings.scrollSize);
   const close = async (): Promise<void> => {
     catalog.close();
     await cluster.close();
@@ -42,7 +46,7 @@ function openRealm({ clusterUrl, pageSize }: AccessOptions, engines: Engines, au
 }
 
 function passThrough(options: AccessOptions, engines: Engines): ClosableAccess {
-  const login = new ClusterLogin(options.clusterUrl, options.log);
+  const login = new ClusterLogin(options.cluster, options.log);
   const realms = new Leases<Realm>(MAX_IDLE_REALMS, REALM_IDLE_MS);
   // A realm's name travels with every statement, so it must not give the password away.
   const namingKey = randomBytes(32);
@@ -65,7 +69,7 @@ export async function startAccess(options: AccessOptions, engines: Engines): Pro
   const users = authentication && new (await import('../auth/user-login.js')).UserLogin(authentication.file, log);
   const { cluster, queries, close } = openRealm(options, engines);
   cluster
-    .bytes({ method: 'GET', path: '', isRepeatable: false })
+    .bytes({ method: 'GET', path: '', retry: NO_RETRIES })
     .catch((error: Error) =>
       log(`elastigres: ${error.message}. Queries will fail until that is mended; check the URL.`),
     );

@@ -20,7 +20,7 @@ export async function demo(flags: { readonly port?: string }): Promise<void> {
     await loadSample(cluster.url, log);
     const port = chosen ?? (await nextFreePort(5432));
     const hasPsql = which.sync('psql', { nothrow: true }) !== null;
-    await serve({ clusterUrl: cluster.url, host: loopback, port, approximate: false }, (psql) =>
+    await serve({ cluster: { nodes: [cluster.url] }, host: loopback, port, approximate: false }, (psql) =>
       demoGreeting({ clusterUrl: cluster.url, psql, hasPsql }),
     );
   } finally {

@@ -2,6 +2,8 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import type { ServeFlags } from '../config/serve-settings.js';
+import { addConnectCommand } from './connect-command.js';
+import { addLoadCommands } from './load-commands.js';
 import { log, withoutCredentials } from './output.js';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as {
@@ -26,6 +28,7 @@ program
   .option('--port <number>', 'the port to listen on, or 0 for any free one', '5432')
   .option('--page-size <number>', 'documents in each page of a scan')
   .option(...configOption)
+  .option('--metastore <uri>', 'a Hive metastore whose tables to serve too, as in thrift://host:9083')
   .option('--auth <mode>', 'none, users or cluster (default: users if any were added, and none if not)')
   .option('--tls <mode>', 'off, on or required (default: on)')
   .option('--tls-cert <file>', "the server's certificate, as PEM (default: a self-signed one)")
@@ -34,7 +37,10 @@ program
     const { serveSettings } = await import('../config/serve-settings.js');
     const settings = serveSettings(flags, process.env);
     const { serve } = await import('./serve.js');
-    await serve(settings, (psql) => `Serving ${withoutCredentials(settings.clusterUrl)}. Connect with:\n\n  ${psql}\n`);
+    await serve(
+      settings,
+      (psql) => `Serving ${settings.cluster.nodes.join(', ') || settings.tableDirectory}. Connect with:\n\n  ${psql}\n`,
+    );
   });
 
 program
@@ -45,6 +51,9 @@ program
     const { demo } = await import('./demo.js');
     await demo(flags);
   });
+
+addLoadCommands(program);
+addConnectCommand(program);
 
 const user = program.command('user').description('manage who may log in');
 const userCommands = (): Promise<typeof import('./users.js')> => import('./users.js');
@@ -69,7 +78,7 @@ user
 
 try {
   await program.parseAsync();
-  process.exit(0);
+  process.exit();
 } catch (error) {
   log(`elastigres: ${error instanceof Error ? error.message : String(error)}`);
   process.exit(1);

@@ -1,13 +1,25 @@
-import { existsSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
+import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { readProperties } from './properties.js';
+import { nodeUrl, type ClusterSettings } from './cluster-settings.js';
+import { connectionReaders, connectionSettings, NO_AWS } from './connection-properties.js';
+import { eitherOf, readPropertyFile, type PropertyFile } from './properties.js';
 import { hasUsersFile, readAuthMode, readTlsMode, type SecurityChoices } from './security.js';
-import { oneOf, readBoolean, readClusterPort, readHost, readPageSize, readPath } from './values.js';
+import {
+  InvalidValue,
+  oneOf,
+  readBoolean,
+  readClusterPort,
+  readDuration,
+  readHost,
+  readPageSize,
+  readPath,
+  wholeNumber,
+} from './values.js';
 
 export interface CatalogSettings extends SecurityChoices {
-  readonly clusterUrl?: string;
-  readonly pageSize?: number;
+  readonly cluster: ClusterSettings;
+  readonly defaultSchema?: string;
+  readonly tableDirectory: string;
   readonly approximate?: boolean;
 }
 
@@ -15,11 +27,58 @@ export function catalogFile(directory = 'etc'): string {
   return join(directory, 'catalog', 'elasticsearch.properties');
 }
 
+const TABLE_DIRECTORY = 'etc/elasticsearch';
+const MAX_NAME_BYTES = 63;
+/** A shorter one could run out while a page is on its way, or while this process collects garbage. */
+const MIN_KEEP_ALIVE = 10_000;
+
+/** Each may have a port of its own. */
+function readHosts(text: string): { host: string; port?: number }[] {
+  return text.split(/\s*,\s*/).map((node) => {
+    const [, host = node, port] = /^([^:]+|\[.*\]):(\d+)$/.exec(node) ?? [];
+    return { host: readHost(host), port: port === undefined ? undefined : readClusterPort(port) };
+  });
+}
+
+function readSchema(text: string): string {
+  if (text === '' || Buffer.byteLength(text) > MAX_NAME_BYTES || /["\p{Cc}]/u.test(text))
+    throw new InvalidValue(`must be a name of 1 to ${MAX_NAME_BYTES} bytes, without quotes`);
+  if (/^(pg_|information_schema$)/i.test(text)) throw new InvalidValue("is a name of PostgreSQL's own. Choose another");
+  // Presto's names know no case, and SQL folds to lower case.
+  return text.toLowerCase();
+}
+
+function refuseAws(): never {
+  throw new InvalidValue(`cannot be honoured: ${NO_AWS}`);
+}
+
+/** They tune parts of Trino and Presto that have no counterpart here. */
+const idleReaders = {
+  'elasticsearch.node-refresh-interval': readDuration,
+  'elasticsearch.ignore-publish-address': readBoolean,
+  'elasticsearch.max-http-connections': wholeNumber(1, 1_000_000),
+  'elasticsearch.http-thread-count': wholeNumber(1, 1_000_000),
+  'elasticsearch.legacy-pass-through-query.enabled': readBoolean,
+};
+
 const readers = {
   'connector.name': oneOf('elasticsearch'),
-  'elasticsearch.host': readHost,
+  'elasticsearch.host': readHosts,
   'elasticsearch.port': readClusterPort,
+  'elasticsearch.default-schema': readSchema,
+  'elasticsearch.default-schema-name': readSchema,
+  'elasticsearch.table-description-directory': readPath,
   'elasticsearch.scroll-size': readPageSize,
+  'elasticsearch.scroll-timeout': readDuration,
+  'elasticsearch.max-hits': wholeNumber(1, 2 ** 31 - 1),
+  ...connectionReaders,
+  ...idleReaders,
+  'elasticsearch.aws.region': refuseAws,
+  'elasticsearch.aws.access-key': refuseAws,
+  'elasticsearch.aws.secret-key': refuseAws,
+  'elasticsearch.aws.iam-role': refuseAws,
+  'elasticsearch.aws.external-id': refuseAws,
+  'elasticsearch.aws.use-instance-credentials': refuseAws,
   'elastigres.approximate': readBoolean,
   'elastigres.auth': readAuthMode,
   'elastigres.tls': readTlsMode,
@@ -27,25 +86,64 @@ const readers = {
   'elastigres.tls.key': readPath,
 };
 
-/** Reads the file of a configuration directory. Only the default directory, or one that holds users, may lack it. */
-export function readCatalogFile(directory?: string): CatalogSettings {
-  const file = catalogFile(directory);
-  if (!existsSync(file)) {
-    if (directory === undefined || hasUsersFile(directory)) return {};
-    throw new Error(`${file} does not exist. Give --config the directory that holds ${catalogFile('')}.`);
-  }
-  const values = readProperties(file, readers);
-  const { 'elasticsearch.host': host, 'elasticsearch.port': port } = values;
-  if (port !== undefined && host === undefined)
-    throw new Error(`${file} sets elasticsearch.port without elasticsearch.host. Set the host too.`);
-  const located = (path?: string): string | undefined => path && resolve(file, '../..', path);
+type Catalog = PropertyFile<typeof readers>;
+
+/** Presto's paths start from the directory above `etc`. Ours may have another name, for which `etc` then stands. */
+function locate(directory: string, path: string): string {
+  const [, inside] = /^(?:\.\/)?etc(?:\/+|$)(.*)/.exec(path) ?? [];
+  return inside === undefined ? resolve(directory, '..', path) : resolve(directory, inside);
+}
+
+function clusterOf(file: Catalog, directory: string): ClusterSettings {
+  const { values, placeOf } = file;
+  const { 'elasticsearch.host': hosts = [], 'elasticsearch.port': port } = values;
+  if (port !== undefined && hosts.length === 0)
+    throw new Error(`${placeOf('elasticsearch.port')} is set without elasticsearch.host. Set the host too.`);
+  const connection = connectionSettings(file, (path) => locate(directory, path));
+  const keepAlive = values['elasticsearch.scroll-timeout'];
   return {
-    clusterUrl: host && `http://${isIPv6(host) ? `[${host}]` : host}:${port ?? 9200}`,
-    pageSize: values['elasticsearch.scroll-size'],
+    ...connection,
+    nodes: hosts.map((node) => nodeUrl(connection, node.host, node.port ?? port)),
+    scrollSize: values['elasticsearch.scroll-size'],
+    scrollKeepAlive: keepAlive && Math.max(keepAlive, MIN_KEEP_ALIVE),
+    maxHits: values['elasticsearch.max-hits'],
+  };
+}
+
+function missingFile(directory: string): Error {
+  const folder = join(directory, 'catalog');
+  const others = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.properties')) : [];
+  const advice =
+    others.length > 0
+      ? `Copy or link the cluster's file to that name; there is ${others.join(', ')}.`
+      : `Give --config the directory that holds ${catalogFile('')}.`;
+  return new Error(`${catalogFile(directory)} does not exist. ${advice}`);
+}
+
+/** Reads the file of a configuration directory. Only the default directory, or one that holds users, may lack it. */
+export function readCatalogFile(given: string | undefined, env: NodeJS.ProcessEnv): CatalogSettings {
+  const directory = given ?? 'etc';
+  const path = catalogFile(directory);
+  const exists = existsSync(path);
+  if (!exists && given !== undefined && !hasUsersFile(given)) throw missingFile(given);
+  const file: Catalog = exists ? readPropertyFile(path, readers, env) : { values: {}, placeOf: String };
+  const { values } = file;
+  // A file of comments, as ours is shipped, changes nothing.
+  const isInUse = Object.keys(values).some((key) => !key.startsWith('elastigres.'));
+  const schema = eitherOf(file, 'elasticsearch.default-schema', 'elasticsearch.default-schema-name');
+  const tables = values['elasticsearch.table-description-directory'];
+  const tableDirectory = locate(directory, tables ?? TABLE_DIRECTORY);
+  if (tables !== undefined && tableDirectory !== locate(directory, TABLE_DIRECTORY) && !existsSync(tableDirectory))
+    throw new Error(`${file.placeOf('elasticsearch.table-description-directory')}: ${tableDirectory} does not exist.`);
+  const own = (name?: string): string | undefined => name && resolve(directory, name);
+  return {
+    cluster: isInUse ? clusterOf(file, directory) : { nodes: [] },
+    defaultSchema: isInUse ? (schema ?? 'default') : undefined,
+    tableDirectory,
     approximate: values['elastigres.approximate'],
     auth: values['elastigres.auth'],
     tls: values['elastigres.tls'],
-    tlsCert: located(values['elastigres.tls.certificate']),
-    tlsKey: located(values['elastigres.tls.key']),
+    tlsCert: own(values['elastigres.tls.certificate']),
+    tlsKey: own(values['elastigres.tls.key']),
   };
 }

@@ -1,9 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { Properties, type PropertyNode } from 'properties-file/parser';
-import { readSetting } from './values.js';
+import { likelyName } from './spelling.js';
+import { InvalidValue, readSetting } from './values.js';
 
 type Readers = Readonly<Record<string, (text: string) => unknown>>;
 export type Values<Known extends Readers> = { [Key in keyof Known]?: ReturnType<Known[Key]> };
+
+export interface PropertyFile<Known extends Readers> {
+  readonly values: Values<Known>;
+  /** The start of a message about a key: the file, the line and the key. */
+  readonly placeOf: (key: string) => string;
+}
 
 function parse(file: string): PropertyNode[] {
   try {
@@ -15,19 +22,63 @@ function parse(file: string): PropertyNode[] {
   }
 }
 
+function unknownKey({ key, value }: PropertyNode, known: readonly string[]): string {
+  const likely = likelyName(key, known);
+  if (likely) return `unknown key ${JSON.stringify(key)}. Did you mean ${likely}?`;
+  // It may be a password that has slipped off its line.
+  if (!/^[a-z][\w-]*(\.[\w-]+)+$/i.test(key) || value === '')
+    return 'unknown key, or the rest of the line above. Each line is key=value, or a comment that starts with #.';
+  return `unknown key ${JSON.stringify(key)}. The keys are ${known.join(', ')}.`;
+}
+
+/** Puts in each `${ENV:NAME}`. What comes from the environment is never quoted in an error. */
+function readExpanded(text: string, read: (text: string) => unknown, env: NodeJS.ProcessEnv): unknown {
+  if (text.includes('\ufffd')) throw new InvalidValue('is not UTF-8 text. Save the file as UTF-8');
+  const expanded = text.replaceAll(/\$\{ENV:([\w-]+)\}/g, (_, name: string) => {
+    const value = env[name];
+    if (value === undefined) throw new InvalidValue(`needs the environment variable ${name}, which is not set`);
+    return value;
+  });
+  try {
+    return read(expanded.trim());
+  } catch (error) {
+    if (!(error instanceof InvalidValue) || expanded === text) throw error;
+    throw new InvalidValue(error.message.replace(/, not ".*/s, () => `, not the value of ${text}`));
+  }
+}
+
 /** Reads a Java properties file in which each key is known and is set once. */
-export function readProperties<Known extends Readers>(file: string, readers: Known): Values<Known> {
+export function readPropertyFile<Known extends Readers>(
+  file: string,
+  readers: Known,
+  env = process.env,
+): PropertyFile<Known> {
   const values: Record<string, unknown> = {};
   const lines = new Map<string, number>();
-  for (const { key, value, startingLineNumber: line } of parse(file)) {
-    const place = `${file}:${line}:`;
+  const placeOf = (key: string): string => `${file}:${lines.has(key) ? `${lines.get(key)}:` : ''} ${key}`;
+  for (const node of parse(file)) {
+    const { key, value, startingLineNumber: line } = node;
     const read = Object.hasOwn(readers, key) ? readers[key] : undefined;
-    if (!read)
-      throw new Error(`${place} unknown key ${JSON.stringify(key)}. The keys are ${Object.keys(readers).join(', ')}.`);
+    if (!read) throw new Error(`${file}:${line}: ${unknownKey(node, Object.keys(readers))}`);
     if (lines.has(key))
-      throw new Error(`${place} ${key} is already set on line ${lines.get(key)}. Remove one of them.`);
+      throw new Error(`${file}:${line}: ${key} is already set on line ${lines.get(key)}. Remove one of them.`);
     lines.set(key, line);
-    values[key] = readSetting(`${place} ${key}`, value, read);
+    values[key] = readSetting(placeOf(key), value, (text) => readExpanded(text, read, env));
   }
-  return values as Values<Known>;
+  return { values: values as Values<Known>, placeOf };
+}
+
+export function readProperties<Known extends Readers>(file: string, readers: Known): Values<Known> {
+  return readPropertyFile(file, readers).values;
+}
+
+/** The value of a setting that has two names. */
+export function eitherOf<Known extends Readers, Key extends keyof Known & string>(
+  { values, placeOf }: PropertyFile<Known>,
+  one: Key,
+  other: Key,
+): Values<Known>[Key] {
+  if (values[one] !== undefined && values[other] !== undefined && values[one] !== values[other])
+    throw new Error(`${placeOf(other)} is another name for ${one}, which has another value. Remove one of them.`);
+  return values[one] ?? values[other];
 }

@@ -1,6 +1,9 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { catalogFile, readCatalogFile } from './catalog-file.js';
+import { clusterAt, type ClusterSettings } from './cluster-settings.js';
 import { securitySettings, type SecurityChoices, type SecuritySettings } from './security.js';
-import { readClusterUrl, readHost, readListeningPort, readPageSize, readSetting } from './values.js';
+import { readClusterUrls, readHost, readListeningPort, readPageSize, readSetting } from './values.js';
 
 export interface ServeFlags extends SecurityChoices {
   readonly es?: string;
@@ -8,33 +11,59 @@ export interface ServeFlags extends SecurityChoices {
   readonly port: string;
   readonly pageSize?: string;
   readonly config?: string;
+  readonly metastore?: string;
 }
 
 export interface ServeSettings extends SecuritySettings {
-  readonly clusterUrl: string;
+  /** It has no nodes when only table files name hosts, or only a metastore is served. */
+  readonly cluster: ClusterSettings;
+  /** Absent when no catalog file is in use. */
+  readonly defaultSchema?: string;
+  /** Absolute, as is the next. Neither need exist. */
+  readonly tableDirectory?: string;
+  readonly configDirectory?: string;
+  /** As it was given. */
+  readonly metastore?: string;
   readonly host: string;
   readonly port: number;
-  readonly pageSize?: number;
   readonly approximate: boolean;
 }
 
+/** URLs take the place of the file's nodes, and of its credentials if they hold any. */
+function withUrls(cluster: ClusterSettings, origin: string, text: string): ClusterSettings {
+  const named = clusterAt(...readSetting(origin, text, readClusterUrls));
+  if (named.nodes.every((node) => node.startsWith('https:'))) return { ...cluster, ...named, tls: cluster.tls ?? {} };
+  if (cluster.tls) throw new Error(`${origin} names an http URL, but the catalog file asks for TLS. Use https.`);
+  return { ...cluster, ...named };
+}
+
+function hasTableFiles(directory: string): boolean {
+  return existsSync(directory) && readdirSync(directory).some((name) => /\.json$/i.test(name));
+}
+
 /** A flag wins over the environment, and the environment over the file. */
-export function serveSettings(flags: ServeFlags, { ES_URL }: NodeJS.ProcessEnv): ServeSettings {
-  const file = readCatalogFile(flags.config);
-  let { clusterUrl } = file;
-  if (flags.es !== undefined) clusterUrl = readSetting('--es', flags.es, readClusterUrl);
-  else if (ES_URL) clusterUrl = readSetting('ES_URL', ES_URL, readClusterUrl);
-  if (clusterUrl === undefined) {
+export function serveSettings(flags: ServeFlags, env: NodeJS.ProcessEnv): ServeSettings {
+  const file = readCatalogFile(flags.config, env);
+  const { defaultSchema, tableDirectory } = file;
+  let { cluster } = file;
+  if (flags.es !== undefined) cluster = withUrls(cluster, '--es', flags.es);
+  else if (env.ES_URL) cluster = withUrls(cluster, 'ES_URL', env.ES_URL);
+  if (flags.pageSize !== undefined)
+    cluster = { ...cluster, scrollSize: readSetting('--page-size', flags.pageSize, readPageSize) };
+  if (cluster.nodes.length === 0 && flags.metastore === undefined && !hasTableFiles(tableDirectory)) {
     throw new Error(
-      `no cluster is named. Pass --es http://localhost:9200, set ES_URL, or set elasticsearch.host in ${catalogFile(flags.config)}. ` +
-        'To try it without a cluster, run "elastigres demo".',
+      `no cluster is named. Pass --es http://localhost:9200, set ES_URL, set elasticsearch.host in ${catalogFile(flags.config)}, ` +
+        `or put table files in ${tableDirectory}. To try it without a cluster, run "elastigres demo".`,
     );
   }
   return {
-    clusterUrl,
+    cluster,
+    defaultSchema,
+    tableDirectory,
+    configDirectory: resolve(flags.config ?? 'etc'),
+    metastore: flags.metastore,
     host: readSetting('--host', flags.host, readHost),
     port: readSetting('--port', flags.port, readListeningPort),
-    pageSize: flags.pageSize === undefined ? file.pageSize : readSetting('--page-size', flags.pageSize, readPageSize),
     approximate: file.approximate ?? false,
     ...securitySettings(flags, file, flags.config),
   };

@@ -1,83 +1,107 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Pool, type Dispatcher } from 'undici';
-import { ClusterError, refusal } from './error.js';
-import { ReplyBuffer } from './reply-buffer.js';
+import { Backoff, type RetryPolicy } from '../config/backoff.js';
+import { clusterAt, type ClusterSettings } from '../config/cluster-settings.js';
+import { ClusterError } from './error.js';
+import { NoAnswer } from './no-answer.js';
+import { ClusterNode, type Authorization, type Message } from './node.js';
 
-export interface ClusterOptions {
-  /** May hold a user and password, and a path prefix. */
-  readonly url: string;
-  /** The Authorization header, in place of the URL's user and password. */
-  readonly authorization?: string;
-  /** How long the cluster may stay silent on a request, in milliseconds. */
-  readonly requestTimeout?: number;
-}
+/** A single `url` may hold a user and password, which `authorization` overrides. */
+export type ClusterOptions = Omit<ClusterSettings, 'nodes' | 'authorization'> &
+  (Pick<ClusterSettings, 'nodes'> | { readonly url: string }) & { readonly authorization?: Authorization };
 
 export interface ClusterRequest {
-  readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  readonly method: 'GET' | 'HEAD' | 'POST' | 'PUT' | 'DELETE';
   /** Without a leading slash. Names in it are escaped by `pathOf`. */
   readonly path: string;
   readonly query?: Readonly<Record<string, string>>;
-  /** A string is sent as it is; anything else as JSON. */
+  /** A string or a Buffer is sent as it is; anything else as JSON. */
   readonly body?: unknown;
+  /** JSON by default. */
+  readonly contentType?: string;
   readonly signal?: AbortSignal;
-  /** False where a second try after a lost reply would do harm, as it skips a page of a scroll. */
+  /**
+   * False where a second try after a lost reply would do harm, as it skips a page of a scroll. Such a request is sent
+   * again only if it surely never left.
+   */
   readonly isRepeatable?: boolean;
+  /** In place of the cluster's policy. One try goes to each node in turn, until one answers. */
+  readonly retry?: RetryPolicy;
 }
 
-const RETRY_DELAYS = [0, 200, 800];
+/** Somebody is waiting at a prompt. */
+const DEFAULT_RETRY: RetryPolicy = { retries: 3, firstDelay: 100, maxDelay: 1000 };
+const DEFAULT_KEEP_ALIVE = 600_000;
+const DEFAULT_MAX_HITS = 1_000_000;
 const BUSY_STATUSES = new Set([429, 502, 503, 504]);
-const DEFAULT_REQUEST_TIMEOUT = 300_000;
 
 export function pathOf(...segments: string[]): string {
   return segments.map(encodeURIComponent).join('/');
 }
 
-/** Nobody waits twice for a cluster that has stalled. */
-class StalledError extends ClusterError {}
-
-function isPassing(error: unknown): boolean {
-  if (!(error instanceof ClusterError) || error instanceof StalledError) return false;
+function isBusy(error: unknown): boolean {
   // The cluster answers 503 to a request for too many buckets.
-  if (error.type === 'too_many_buckets_exception') return false;
-  return error.status === undefined || BUSY_STATUSES.has(error.status);
+  return (
+    error instanceof ClusterError && BUSY_STATUSES.has(error.status!) && error.type !== 'too_many_buckets_exception'
+  );
 }
 
-export class Cluster {
-  /** Keeps our searches on the same copy of each shard, so that what a probe proved holds for the next query. */
-  readonly preference = randomUUID();
-  readonly #pool: Pool;
-  readonly #origin: string;
-  readonly #prefix: string;
-  readonly #headers: Record<string, string> = { accept: 'application/json', 'content-type': 'application/json' };
+function maySendAgain(error: unknown, { isRepeatable = true }: ClusterRequest): boolean {
+  return error instanceof NoAnswer ? isRepeatable || !error.maybeReceived : isRepeatable && isBusy(error);
+}
 
-  constructor({ url, authorization, requestTimeout = DEFAULT_REQUEST_TIMEOUT }: ClusterOptions) {
-    const { origin, pathname, username, password } = new URL(url);
-    this.#origin = origin;
-    this.#prefix = pathname.replace(/\/?$/, '/');
-    if (authorization !== undefined) this.#headers.authorization = authorization;
-    else if (username) {
-      const credentials = `${decodeURIComponent(username)}:${decodeURIComponent(password)}`;
-      this.#headers.authorization = `Basic ${Buffer.from(credentials).toString('base64')}`;
-    }
-    this.#pool = new Pool(origin, {
-      connections: 128,
-      keepAliveTimeout: 30_000,
-      headersTimeout: requestTimeout,
-      bodyTimeout: requestTimeout,
-    });
+function messageOf({ method, path, query, body, contentType = 'application/json', signal }: ClusterRequest): Message {
+  return {
+    method,
+    path: query ? `${path}?${new URLSearchParams(query).toString()}` : path,
+    body: typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body),
+    contentType,
+    signal,
+  };
+}
+
+/** Requests go to one node until it fails, and then to the next. */
+export class Cluster {
+  /**
+   * Keeps our searches on the same copy of each shard, so that what a probe proved holds for the next query. Every
+   * node takes it to mean the same copy, and any node can continue a scroll.
+   */
+  readonly preference = randomUUID();
+  /** How long the cluster is to keep a snapshot between two requests, in milliseconds. */
+  readonly keepAlive: number;
+  readonly maxHits: number;
+  readonly #retry: RetryPolicy;
+  /** In the order in which they are tried. Replaced, never changed, as requests under way hold it. */
+  #nodes: readonly ClusterNode[];
+  #isClosed = false;
+
+  constructor(options: ClusterOptions) {
+    const named = clusterAt(...('url' in options ? [options.url] : options.nodes));
+    const authorization = options.authorization ?? named.authorization;
+    this.#nodes = named.nodes.map((url) => new ClusterNode(url, { ...options, authorization }));
+    this.#retry = options.retry ?? DEFAULT_RETRY;
+    this.keepAlive = options.scrollKeepAlive ?? DEFAULT_KEEP_ALIVE;
+    this.maxHits = options.maxHits ?? DEFAULT_MAX_HITS;
   }
 
   async bytes(request: ClusterRequest): Promise<Buffer> {
-    for (const delay of request.isRepeatable === false ? [] : RETRY_DELAYS) {
-      try {
-        return await this.#send(request);
-      } catch (error) {
-        if (!isPassing(error)) throw error;
+    const message = messageOf(request);
+    const backoff = new Backoff(request.retry ?? this.#retry);
+    let nodes = this.#nodes;
+    let failure: unknown;
+    do {
+      for (const node of nodes) {
+        try {
+          return await node.send(message);
+        } catch (error) {
+          if (error instanceof NoAnswer || isBusy(error)) this.#demote(node);
+          if (this.#isClosed || !maySendAgain(error, request)) throw error;
+          if (error instanceof NoAnswer && error.isLasting) nodes = nodes.filter((other) => other !== node);
+          failure = error;
+        }
       }
-      await sleep(delay);
-    }
-    return this.#send(request);
+    } while (nodes.length > 0 && (await backoff.wait(request.signal)));
+    throw failure ?? new ClusterError('no node of the cluster is named');
   }
 
   async json<Reply = unknown>(request: ClusterRequest): Promise<Reply> {
@@ -86,53 +110,13 @@ export class Cluster {
 
   /** Lets requests under way end first, as some of them clear scrolls. */
   async close(): Promise<void> {
-    await Promise.race([this.#pool.close(), sleep(2000, undefined, { ref: false })]);
-    await this.#pool.destroy();
+    this.#isClosed = true;
+    await Promise.race([Promise.all(this.#nodes.map((node) => node.close())), sleep(2000, undefined, { ref: false })]);
+    await Promise.all(this.#nodes.map((node) => node.destroy()));
   }
 
-  #send({ method, path, query, body, signal }: ClusterRequest): Promise<Buffer> {
-    const options: Dispatcher.DispatchOptions = {
-      method,
-      path: this.#prefix + path + (query ? `?${new URLSearchParams(query).toString()}` : ''),
-      headers: this.#headers,
-      body: typeof body === 'string' ? body : JSON.stringify(body),
-    };
-    // The handler interface spares each reply a stream, which costs as much as a small request does.
-    return new Promise((resolve, reject) => {
-      signal?.throwIfAborted();
-      let reply = new ReplyBuffer();
-      let status = 0;
-      let controller: Dispatcher.DispatchController | undefined;
-      const abort = (): void => {
-        reject(signal?.reason);
-        controller?.abort(signal?.reason as Error);
-      };
-      signal?.addEventListener('abort', abort);
-      this.#pool.dispatch(options, {
-        onRequestStart: (started) => {
-          controller = started;
-          if (signal?.aborted) abort();
-        },
-        onResponseStart: (_, statusCode, headers) => {
-          status = statusCode;
-          reply = new ReplyBuffer(Number(headers['content-length']) || 0);
-        },
-        onResponseData: (_, chunk) => reply.append(chunk),
-        onResponseEnd: () => {
-          signal?.removeEventListener('abort', abort);
-          if (status < 300) resolve(reply.bytes);
-          else reject(refusal(status, reply.bytes.toString()));
-        },
-        onResponseError: (_, error: NodeJS.ErrnoException) => {
-          signal?.removeEventListener('abort', abort);
-          reject(
-            error.code === 'UND_ERR_HEADERS_TIMEOUT' || error.code === 'UND_ERR_BODY_TIMEOUT'
-              ? new StalledError(`the cluster at ${this.#origin} did not answer in time`)
-              : new ClusterError(`no answer from the cluster at ${this.#origin}: ${error.message || error.code}`),
-          );
-        },
-      });
-    });
+  #demote(node: ClusterNode): void {
+    this.#nodes = [...this.#nodes.filter((other) => other !== node), node];
   }
 }
 

@@ -38,10 +38,15 @@ function parseCause(body: string): Cause {
   return { reason: body.slice(0, 200).trim() };
 }
 
-export function refusal(status: number, body: string): ClusterError {
-  // A proxy that refuses credentials may echo them.
+/** A proxy that refuses a request may echo it. */
+function withoutCredentials(body: string, authorization: string | undefined): string {
+  const token = authorization?.split(' ').at(-1);
+  return token ? body.replaceAll(token, '***') : body;
+}
+
+export function refusal(status: number, body: string, authorization?: string): ClusterError {
   if (status === 401) return new ClusterError('the cluster answered 401: it did not accept the credentials', status);
-  const cause = parseCause(body);
+  const cause = parseCause(withoutCredentials(body, authorization));
   return new ClusterError(`the cluster answered ${status}: ${describeCause(cause)}`, status, rootCause(cause).type);
 }
 

@@ -5,6 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { after, test } from 'node:test';
 import { ClusterLogin } from '#src/auth/cluster-login.js';
 import { Leases } from '#src/auth/leases.js';
+import { clusterAt } from '#src/config/cluster-settings.js';
 import type { Connection } from '#src/wire/connection.js';
 import { clusterUrl, createIndex } from '../support/services.js';
 import { column, startSecured } from './support.js';
@@ -38,7 +39,7 @@ const guard = createServer((request, response) => {
 await once(guard.listen(0, '127.0.0.1'), 'listening');
 after(() => guard.close().closeAllConnections());
 const guardUrl = `http://127.0.0.1:${(guard.address() as AddressInfo).port}`;
-const server = await startSecured({ clusterUrl: guardUrl, authentication: { kind: 'cluster' } });
+const server = await startSecured({ cluster: clusterAt(guardUrl), authentication: { kind: 'cluster' } });
 const LISTING = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'";
 
 test("the cluster's permissions govern rows and listings", async () => {
@@ -81,7 +82,7 @@ const clientWith = (isPrivate: boolean) =>
 test('beyond loopback, a password needs TLS, and the cluster must demand one', async () => {
   const logged: string[] = [];
   const check = (url: string, isPrivate: boolean, isExposed: boolean) =>
-    new ClusterLogin(url, (message) => logged.push(message)).check(clientWith(isPrivate), 'bob', isExposed);
+    new ClusterLogin(clusterAt(url), (message) => logged.push(message)).check(clientWith(isPrivate), 'bob', isExposed);
   assert.equal(await check(guardUrl, true, true), basic('bob:hunter2'));
   await assert.rejects(check(guardUrl, false, true), { code: '28000' });
   assert.equal(await check(clusterUrl(), true, false), basic('bob:hunter2'));
@@ -90,7 +91,10 @@ test('beyond loopback, a password needs TLS, and the cluster must demand one', a
 });
 
 test("a password in the cluster's URL is refused", () => {
-  assert.throws(() => new ClusterLogin(guardUrl.replace('://', '://a:b@'), assert.fail), /Take the user out/);
+  assert.throws(
+    () => new ClusterLogin(clusterAt(guardUrl.replace('://', '://a:b@')), assert.fail),
+    /Take the user out/,
+  );
 });
 
 test('only what nobody uses is evicted and closed', async () => {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { after } from 'node:test';
 import pg from 'pg';
 import { startServer, type ServerOptions } from '#src/cli/server.js';
+import { clusterAt } from '#src/config/cluster-settings.js';
 import { installPostgres } from '../support/postgres.js';
 import { clusterUrl } from '../support/services.js';
 
@@ -12,7 +13,7 @@ const psqlPath = join(await installPostgres(console.error), 'psql');
 export async function startSecured(options: Partial<ServerOptions>) {
   const logged: string[] = [];
   const log = (message: string) => logged.push(message);
-  const server = await startServer({ clusterUrl: clusterUrl(), host: '127.0.0.1', port: 0, log, ...options });
+  const server = await startServer({ cluster: clusterAt(clusterUrl()), host: '127.0.0.1', port: 0, log, ...options });
   after(() => server.close());
   const { port } = server;
   const connect = async (user: string, password?: string, rest: pg.ClientConfig = {}) => {

@@ -1,8 +1,10 @@
 import { startServer as start } from '#src/cli/server.js';
+import { clusterAt } from '#src/config/cluster-settings.js';
 import { clusterUrl } from './services.js';
 
 /** The whole server, in this process. */
 export async function startServer(options: { clusterUrl?: string; pageSize?: number } = {}) {
-  const server = await start({ clusterUrl: clusterUrl(), host: '127.0.0.1', port: 0, log: console.error, ...options });
+  const cluster = { ...clusterAt(options.clusterUrl ?? clusterUrl()), scrollSize: options.pageSize };
+  const server = await start({ cluster, host: '127.0.0.1', port: 0, log: console.error, ...options });
   return { ...server, url: `postgres://postgres@127.0.0.1:${server.port}/postgres` };
 }
