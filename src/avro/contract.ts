@@ -18,6 +18,8 @@ export interface AvroField {
   /** In Avro's JSON form; undefined if the field has none. */
   readonly default?: unknown;
   readonly doc?: string;
+  /** The name in the source, where Avro forbids it. */
+  readonly originalName?: string;
 }
 
 export type PrimitiveKind = 'null' | 'boolean' | 'int' | 'long' | 'float' | 'double' | 'bytes' | 'string';

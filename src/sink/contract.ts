@@ -23,7 +23,7 @@ export type ConfigProblems = ReadonlyMap<string, readonly string[]>;
 export interface SinkEnvironment {
   /**
    * The worker's own properties. They supply `value.converter` and its options to a connector that names no converter,
-   * a default `hadoop.conf.dir`, and `filesystem.SCHEME`, the URL that a scheme such as `maprfs` stands for.
+   * a default `hadoop.conf.dir`, and Hadoop settings: `fs.*` and `dfs.*`, such as `fs.maprfs.url=hdfs://namenode`.
    */
   readonly workerDefaults: FlatConfig;
   /** For trouble that the sink outlives by itself, such as a metastore that is down. */
