@@ -1,33 +1,28 @@
 // Settings for whoever runs the server: logs, monitoring, stopping and limits.
 import { totalmem } from 'node:os';
-import { InvalidValue, oneOf, readHost, readListeningPort, readSetting } from './values.js';
+import { InvalidValue, oneOf, readDuration, readHost, readListeningPort, readSetting, wholeNumber } from './values.js';
 
 const MEBIBYTE = 2 ** 20;
 const GIBIBYTE = 2 ** 30;
 const TEBIBYTE = 2 ** 40;
 const SIZE_UNITS: Readonly<Record<string, number>> = { kb: 1024, mb: MEBIBYTE, gb: GIBIBYTE, tb: TEBIBYTE };
-const TIME_UNITS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
-/** A number and its unit, within bounds that are spelt in the same way. */
-function quantity(units: Readonly<Record<string, number>>, min: string, max: string): (text: string) => number {
-  const amount = (text: string): number => {
-    const [, number, unit = ''] = /^(\d+(?:\.\d+)?) *([a-z]+)$/.exec(text.toLowerCase()) ?? [];
-    return Math.round(Number(number) * (units[unit] ?? NaN));
-  };
+function bytesIn(text: string): number {
+  const [, number, unit = ''] = /^(\d+(?:\.\d+)?)\s*([kmgt]b)$/.exec(text.toLowerCase()) ?? [];
+  return Math.round(Number(number) * (SIZE_UNITS[unit] ?? NaN));
+}
+
+function size(min: string, max: string): (text: string) => number {
   return (text) => {
-    if (amount(text) >= amount(min) && amount(text) <= amount(max)) return amount(text);
-    throw new InvalidValue(`must be from ${min} to ${max}, with its unit, not ${JSON.stringify(text)}`);
+    if (bytesIn(text) >= bytesIn(min) && bytesIn(text) <= bytesIn(max)) return bytesIn(text);
+    throw new InvalidValue(`must be a size from ${min} to ${max} with its unit, not ${JSON.stringify(text)}`);
   };
 }
 
-function countUpTo(max: number): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= max) return Number(text);
-    throw new InvalidValue(`must be a whole number from 1 to ${max}, not ${JSON.stringify(text)}`);
-  };
+function readTime(text: string): number {
+  return /^0(m?s)?$/.test(text) ? 0 : readDuration(text);
 }
 
-const readTime = quantity(TIME_UNITS, '0s', '24h');
 export const readLogFormat = oneOf('auto', 'text', 'json');
 export type LogFormat = ReturnType<typeof readLogFormat>;
 
@@ -38,12 +33,12 @@ export const operationReaders = {
   'elastigres.monitor.host': readHost,
   'elastigres.monitor.port': readListeningPort,
   'elastigres.shutdown-grace-time': readTime,
-  'elastigres.max-connections': countUpTo(100_000),
-  'elastigres.max-running-statements': countUpTo(64),
-  'elastigres.max-memory': quantity(SIZE_UNITS, '256MB', '1TB'),
-  'elastigres.max-memory-per-statement': quantity(SIZE_UNITS, '128MB', '2GB'),
-  'elastigres.max-spool-size': quantity(SIZE_UNITS, '1MB', '1024TB'),
-  'elastigres.max-temporary-size-per-statement': quantity(SIZE_UNITS, '1MB', '1TB'),
+  'elastigres.max-connections': wholeNumber(1, 100_000),
+  'elastigres.max-running-statements': wholeNumber(1, 64),
+  'elastigres.max-memory': size('256MB', '1TB'),
+  'elastigres.max-memory-per-statement': size('128MB', '2GB'),
+  'elastigres.max-spool-size': size('1MB', '1024TB'),
+  'elastigres.max-temporary-size-per-statement': size('1MB', '1TB'),
 };
 
 type OperationValues = { [Key in keyof typeof operationReaders]?: ReturnType<(typeof operationReaders)[Key]> };

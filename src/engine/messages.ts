@@ -4,6 +4,7 @@ import type { Diagnostics, Notice } from '../sql/error.js';
 import type { Completion, Description, Format, StatementContext } from '../sql/result.js';
 import type { ColumnType } from '../sql/types.js';
 import type { FunctionTraits, TableDefinition } from './contract.js';
+import type { MemoryAccount } from './memory-account.js';
 
 /** Cells of the Int32Array that the two threads share, since a worker inside PostgreSQL runs no event loop. */
 export const Cell = {
@@ -29,6 +30,9 @@ export interface WorkerSetup {
   readonly dataDirectory: string;
   /** The compiled WebAssembly module of an earlier worker. Sharing it shares its machine code. */
   readonly compiled: object | undefined;
+  readonly memory: MemoryAccount;
+  /** PostgreSQL's settings, on top of those of the template. */
+  readonly settings: Readonly<Record<string, string>>;
   readonly cells: Int32Array;
   readonly feedPort: MessagePort;
   readonly answerPort: MessagePort;

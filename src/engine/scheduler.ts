@@ -1,3 +1,4 @@
+import type { Usage } from '../monitor/contract.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import type { Engine, Request } from './engine.js';
 import type { TaskResult } from './messages.js';
@@ -61,6 +62,10 @@ export class Scheduler {
   /** An urgent statement that has taken the engine kept for brief jobs must not starve them. */
   get #hasRoom(): boolean {
     return this.#size < this.limits.maxEngines + Number(this.#longCount > this.#longShare);
+  }
+
+  get usage(): Pick<Usage, 'engines' | 'waitingStatements'> {
+    return { engines: { busy: this.#busy.size, idle: this.#idle.length }, waitingStatements: this.#waiters.size };
   }
 
   /** Resolves when the first engine is up. */

@@ -3,11 +3,21 @@ import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { SqlError, SqlState } from '../sql/error.js';
 import type { RowBatch } from '../sql/result.js';
+import { requireSpoolRoom } from '../sql/spool-full.js';
+import { describeSize, type Budget } from '../bytes/budget.js';
 import { freeBytes } from '../bytes/free.js';
 
 const MEMORY_BYTES = 1 << 20;
+export const SPOOLS_IN_MEMORY_BYTES = 128 << 20;
 /** The overflow is cut into files so that the space of what has been read is freed while more is written. */
 const FILE_BYTES = 64 << 20;
+
+interface SpoolSpace {
+  /** For each spool. */
+  readonly limit: number;
+  readonly total: Budget;
+  readonly inMemory: Budget;
+}
 
 interface SpoolFile {
   readonly descriptor: number;
@@ -27,7 +37,7 @@ export class Spool {
 
   constructor(
     private readonly directory: string,
-    private readonly limit: number,
+    private readonly space: SpoolSpace,
   ) {}
 
   get isEmpty(): boolean {
@@ -36,31 +46,47 @@ export class Spool {
 
   /** Takes over the batch's ArrayBuffer. */
   push(batch: RowBatch): void {
-    if (this.#bytes > 0 && this.#bytes + batch.bytes.length > this.limit) {
+    const { limit, total, inMemory } = this.space;
+    const { length } = batch.bytes;
+    if (!this.isEmpty && this.#bytes + length > limit) {
       throw new SqlError(
         SqlState.configurationLimitExceeded,
-        `unread results exceed the limit of ${this.limit} bytes`,
+        `unread results exceed the limit of ${describeSize(limit)}`,
         {
           hint: 'Read the rows faster, or ask for fewer.',
         },
       );
     }
-    const { length } = batch.bytes;
-    if (this.#files.length === 0 && this.#bytes < MEMORY_BYTES) this.#inMemory.push(batch);
-    else this.#write(batch);
-    this.#bytes += length;
+    // A small result passes even while others have filled the spool.
+    if (!this.isEmpty) requireSpoolRoom(total, length);
+    if (this.#files.length === 0 && this.#bytes < MEMORY_BYTES && inMemory.hasRoomFor(length)) {
+      this.#inMemory.push(batch);
+      inMemory.used += length;
+    } else this.#write(batch);
+    this.#count(length);
   }
 
   shift(): RowBatch | undefined {
-    const batch = this.#inMemory.shift() ?? this.#read();
-    this.#bytes -= batch?.bytes.length ?? 0;
+    const batch = this.#takeFromMemory() ?? this.#read();
+    this.#count(-(batch?.bytes.length ?? 0));
     return batch;
   }
 
   clear(): void {
-    this.#inMemory.length = 0;
+    while (this.#takeFromMemory());
     for (const { descriptor } of this.#files.splice(0)) closeSync(descriptor);
-    this.#bytes = 0;
+    this.#count(-this.#bytes);
+  }
+
+  #count(bytes: number): void {
+    this.#bytes += bytes;
+    this.space.total.used += bytes;
+  }
+
+  #takeFromMemory(): RowBatch | undefined {
+    const batch = this.#inMemory.shift();
+    this.space.inMemory.used -= batch?.bytes.length ?? 0;
+    return batch;
   }
 
   #write({ bytes, count }: RowBatch): void {

@@ -11,6 +11,9 @@ export class Activity {
   stateChange = this.start;
   query = '';
   queryStart: number | undefined;
+  /** Spent on, and sent by, the statement that has yet to be reported. */
+  busyMs = 0;
+  rows = 0;
 
   begin(text: string): void {
     // A slice would keep the whole text alive, and might end in half a character.
@@ -21,6 +24,7 @@ export class Activity {
 
   rest(status: TransactionStatus): void {
     this.state = IDLE_STATES[status];
+    this.busyMs = 0;
     this.stateChange = Date.now();
   }
 }

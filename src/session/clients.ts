@@ -23,12 +23,13 @@ interface Entrance {
 export class Clients {
   private readonly connections = new Set<Connection>();
   private lastProcessId = 0;
+  private isDraining = false;
 
   /** `defaults` have been checked. */
   constructor(
     private readonly services: Services,
     private readonly defaults: Values,
-    private readonly entrance: Entrance,
+    private entrance: Entrance,
   ) {}
 
   /** Never rejects. */
@@ -58,6 +59,18 @@ export class Clients {
       this.connections.delete(connection);
       grant?.release?.();
     }
+  }
+
+  useTls(tls: TlsPolicy | undefined): void {
+    this.entrance = { ...this.entrance, tls };
+  }
+
+  /** Ends each session as soon as it is at rest. */
+  drain(): void {
+    this.isDraining = true;
+    const sessions = [...this.services.sessions.values()];
+    const working = new Set(sessions.filter(({ isAtRest }) => !isAtRest).map(({ connection }) => connection));
+    for (const connection of this.connections) if (!working.has(connection)) connection.end(terminated());
   }
 
   shutDown(): void {
@@ -102,7 +115,9 @@ export class Clients {
       for (const [name, value] of login.settings) await session.changeSetting({ name, value, isLocal: false });
       session.settings.finishLogin();
       onLoggedIn();
-      const conversation = new Conversation(session);
+      const conversation = new Conversation(session, () => {
+        if (this.isDraining && session.isAtRest) connection.end(terminated());
+      });
       conversation.reportSettings();
       connection.send({ kind: 'backendKey', processId, secret: session.secret });
       await conversation.run();
@@ -114,5 +129,7 @@ export class Clients {
 }
 
 function tooManyClients(): SqlError {
-  return new SqlError(SqlState.tooManyConnections, 'sorry, too many clients already');
+  return new SqlError(SqlState.tooManyConnections, 'sorry, too many clients already', {
+    hint: 'The limit is elastigres.max-connections.',
+  });
 }

@@ -25,6 +25,8 @@ const REPORTED = [
   'timezone',
 ];
 
+const SUCCESS = '00000';
+
 const IDLE_TIMEOUTS = {
   outside: { setting: 'idle_session_timeout', code: SqlState.idleSessionTimeout, name: 'idle-session' },
   inside: {
@@ -47,7 +49,11 @@ export class Conversation {
   private reportedFrom: Values | undefined;
   private idleTimer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly session: Session) {}
+  /** `onReady` is called whenever the client has been told that it is its turn. */
+  constructor(
+    private readonly session: Session,
+    private readonly onReady: () => void,
+  ) {}
 
   reportSettings(): void {
     const { settings, connection } = this.session;
@@ -75,24 +81,45 @@ export class Conversation {
   }
 
   private async takeTurn(): Promise<boolean> {
-    const { connection, transaction, interrupter, services } = this.session;
+    const { connection, transaction, interrupter, activity, services } = this.session;
     const message = await connection.receive();
     clearTimeout(this.idleTimer);
     if (!message || message.kind === 'terminate') return false;
     if (this.isSkipping && message.kind !== 'sync') return true;
     this.isSkipping = false;
+    const start = performance.now();
+    let sqlState = message.kind === 'query' || message.kind === 'execute' ? SUCCESS : undefined;
     try {
       await this.answer(message);
     } catch (error) {
       interrupter.end();
-      connection.sendError('ERROR', toSqlError(error, services.log));
+      const failure = toSqlError(error, services.log);
+      sqlState = failure.code;
+      connection.sendError('ERROR', failure);
       transaction.fail();
       this.isSkipping = !awaitsReady(message);
       // The Flush that the client may be counting on will be skipped.
       if (this.isSkipping) connection.flush();
     }
+    activity.busyMs += performance.now() - start;
+    if (sqlState) this.report(sqlState);
     if (awaitsReady(message)) this.becomeReady();
     return true;
+  }
+
+  private report(sqlState: string): void {
+    const { activity, services, processId, user, settings, connection } = this.session;
+    services.onStatement({
+      processId,
+      user,
+      application: settings.get('application_name'),
+      client: connection.peer.address,
+      text: activity.query,
+      durationMs: activity.busyMs,
+      rows: activity.rows,
+      sqlState,
+    });
+    activity.busyMs = activity.rows = 0;
   }
 
   private answer(message: FrontendMessage): void | Promise<void> {
@@ -133,6 +160,7 @@ export class Conversation {
     this.reportSettings();
     connection.send({ kind: 'ready', status: transaction.status });
     connection.flush();
+    this.onReady();
     const { setting, code, name } = transaction.isExplicit ? IDLE_TIMEOUTS.inside : IDLE_TIMEOUTS.outside;
     const timeoutMs = settings.milliseconds(setting);
     if (timeoutMs === 0) return;

@@ -45,6 +45,7 @@ async function copyOut(session: Session, portal: Portal, options: CopyOptions): 
   let count = 0;
   for await (const batch of cursor.forward(Infinity)) {
     count += batch.count;
+    session.activity.rows += batch.count;
     await session.deliver(encoder.rows(rowsForClient(batch, fields, formats, options.encoding)));
   }
   connection.sendBytes(encoder.end());

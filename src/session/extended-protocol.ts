@@ -13,7 +13,7 @@ export async function parse(session: Session, { name, text, parameterTypes: give
   session.beginStatement();
   session.activity.begin(text);
   if (name === '') session.statements.delete(name);
-  const statements = session.services.parse(text);
+  const statements = await session.parse(text);
   if (statements.length > 1) {
     throw new SqlError(SqlState.syntaxError, 'cannot insert multiple commands into a prepared statement');
   }

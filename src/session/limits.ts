@@ -1,12 +1,14 @@
+import { operationSettings } from '../config/operation.js';
+
 const MEBIBYTE = 1024 * 1024;
 
 export const defaultLimits = {
   /** Sessions at once. As many again may be logging in or cancelling. */
-  connections: 2000,
+  connections: operationSettings().limits.connections,
   loginTimeoutMs: 60_000,
   /** One protocol message, such as a Bind with all its values. */
   messageBytes: 64 * MEBIBYTE,
-  /** Characters of SQL in one message. Parsing holds up every session, so this is far below `messageBytes`. */
+  /** Characters of SQL in one message. A tree is thirty times the size of its text, so this is far below `messageBytes`. */
   queryLength: 2 * MEBIBYTE,
   /** This and the limits below hold for each session. */
   preparedStatements: 10_000,

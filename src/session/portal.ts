@@ -55,6 +55,10 @@ export class Portal {
     return this.definition.cursor?.isHeld ?? false;
   }
 
+  get isSpent(): boolean {
+    return this.isClosed || this.tag !== undefined;
+  }
+
   /** Tells the columns without choosing their formats, which for a cursor is up to the first FETCH. */
   async peekFields(): Promise<readonly Field[] | undefined> {
     const { action, parameters } = this.definition;

@@ -46,6 +46,7 @@ export async function sendRows(
     const result = await portal.open(formats, expectedFields);
     for await (const batch of inFormats(session, result, formats, result.cursor.forward(limit))) {
       count += batch.count;
+      session.activity.rows += batch.count;
       await session.deliver(rowsForClient(batch, result.fields, formats, connection.encoding).bytes);
     }
     // Settings change only on completion, which a client that asks for one row and gets it would never reach.

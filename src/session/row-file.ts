@@ -2,18 +2,19 @@ import { randomUUID } from 'node:crypto';
 import { open, unlink, type FileHandle } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { describeSize, type Budget } from '../bytes/budget.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import type { RowBatch } from '../sql/result.js';
+import { requireSpoolRoom } from '../sql/spool-full.js';
 
 /** Rows with their place in a result, counted from 0. */
 export interface PlacedBatch extends RowBatch {
   readonly first: number;
 }
 
-/** The disk space that one session's files share. */
 export interface DiskBudget {
-  readonly limit: number;
-  used: number;
+  readonly session: Budget;
+  readonly server: Budget;
 }
 
 interface Extent {
@@ -45,16 +46,17 @@ export class RowFile {
   constructor(private readonly budget: DiskBudget) {}
 
   async append({ bytes, first, count }: PlacedBatch): Promise<void> {
-    if (this.budget.used + bytes.length > this.budget.limit) {
+    const { session, server } = this.budget;
+    requireSpoolRoom(server, bytes.length);
+    if (!session.hasRoomFor(bytes.length)) {
       throw new SqlError(
         SqlState.configurationLimitExceeded,
-        `the scrollable cursors of a session cannot keep more than ${this.budget.limit} bytes`,
+        `the scrollable cursors of a session cannot keep more than ${describeSize(session.limit)}`,
         { hint: 'Declare the cursor with NO SCROLL, or select fewer rows.' },
       );
     }
     this.extents.push({ first, count, offset: this.size, length: bytes.length });
-    this.size += bytes.length;
-    this.budget.used += bytes.length;
+    this.count(bytes.length);
     await (this.file ??= openNameless()).then((file) => file.appendFile(bytes)).catch(diskFailure);
   }
 
@@ -70,10 +72,15 @@ export class RowFile {
   }
 
   close(): void {
-    this.budget.used -= this.size;
-    this.size = 0;
+    this.count(-this.size);
     // A file that failed to open has been reported, and one that fails to close holds nothing of value.
     this.file?.then((file) => file.close()).catch(() => {});
     this.file = undefined;
+  }
+
+  private count(bytes: number): void {
+    this.size += bytes;
+    this.budget.session.used += bytes;
+    this.budget.server.used += bytes;
   }
 }

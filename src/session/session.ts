@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import { Budget } from '../bytes/budget.js';
 import type { Engines } from '../engine/contract.js';
+import type { StatementReport } from '../monitor/contract.js';
 import { SqlError, SqlState, type Notice } from '../sql/error.js';
 import type { PlacedStatement } from '../sql/parser.js';
 import type { Description, Field, SettingChange, StatementContext } from '../sql/result.js';
@@ -17,6 +19,7 @@ import type { DiskBudget } from './row-file.js';
 import { answerAboutSessions } from './session-views.js';
 import type { SettingChecker } from './setting-checker.js';
 import { Settings } from './settings.js';
+import type { Parser } from './statement-cache.js';
 import { Transaction } from './transaction.js';
 
 /** The size that protocol 3.0 fixes. */
@@ -26,8 +29,10 @@ const SECRET_BYTES = 4;
 export interface Services {
   readonly engines: Engines;
   readonly settingChecker: SettingChecker;
-  readonly parse: (script: string) => readonly PlacedStatement[];
+  readonly parse: Parser;
   readonly limits: Limits;
+  readonly spoolBudget: Budget;
+  readonly onStatement: (report: StatementReport) => void;
   /** By process ID. */
   readonly sessions: Map<number, Session>;
   readonly log: (message: string) => void;
@@ -89,7 +94,19 @@ export class Session {
       portal.close(),
     );
     this.transaction = new Transaction(this.settings, this.portals, limits.savepoints);
-    this.diskBudget = { limit: limits.scrollBytes, used: 0 };
+    this.diskBudget = { session: new Budget(limits.scrollBytes), server: services.spoolBudget };
+  }
+
+  /** Between statements, with no result left to fetch. */
+  get isAtRest(): boolean {
+    return this.activity.state !== 'active' && [...this.portals.values()].every(({ isSpent }) => isSpent);
+  }
+
+  parse(script: string): readonly PlacedStatement[] | Promise<readonly PlacedStatement[]> {
+    return this.services.parse(script, (work) => {
+      this.beginStatement();
+      return this.ask(({ signal }) => work(signal));
+    });
   }
 
   /** Starts the transaction and the clock, unless they are running. */

@@ -30,7 +30,7 @@ export async function runScript(session: Session, script: string): Promise<void>
   session.activity.begin(script);
   session.statements.delete('');
   session.portals.delete('');
-  const statements = session.services.parse(script);
+  const statements = await session.parse(script);
   if (statements.length === 0) connection.send({ kind: 'emptyQuery' });
   for (const statement of statements) {
     session.beginStatement();

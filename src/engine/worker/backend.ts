@@ -2,6 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { PGlite, type Extension } from '@electric-sql/pglite';
 import { file_fdw } from '@electric-sql/pglite/contrib/file_fdw';
+import { claimHeap, recordHeap, type MemoryAccount } from '../memory-account.js';
 import { INITDB_ARGUMENTS, PROCESS_ID_SETTING, SERVER_SETTINGS, SWITCHES } from '../template-sql.js';
 
 type Imports = Record<'env', Record<string, unknown>>;
@@ -88,6 +89,9 @@ export class Backend {
   clock: () => number = Date.now;
   /** Called over and over during `pg_sleep`, which spins unless this blocks for a moment. */
   onSleep: (() => void) | undefined;
+  /** Names the limit that last kept the heap from growing. */
+  memoryRefusal: string | undefined;
+  #memory: MemoryAccount | undefined;
   #database!: PGlite;
   #runtime!: Runtime;
   #input: Uint8Array = new Uint8Array(0);
@@ -98,9 +102,12 @@ export class Backend {
   #lastLogLine = '';
 
   /** Runs initdb first if the directory is empty. */
-  static async start(dataDirectory: string, compiled: object): Promise<Backend> {
+  static async start(dataDirectory: string, compiled: object, ownSettings = {}): Promise<Backend> {
     const backend = new Backend();
-    const settings = Object.entries(SERVER_SETTINGS).flatMap(([name, value]) => ['-c', `${name}=${value}`]);
+    const settings = Object.entries({ ...SERVER_SETTINGS, ...ownSettings }).flatMap(([name, value]) => [
+      '-c',
+      `${name}=${value}`,
+    ]);
     backend.#database = await PGlite.create({
       dataDir: `file://${dataDirectory}`,
       pgliteWasmModule: compiled,
@@ -238,10 +245,26 @@ export class Backend {
     return this.#read(this.#heapEndAddress);
   }
 
+  /** Past a limit, malloc fails and PostgreSQL raises 53200. */
+  limitMemory(account: MemoryAccount): void {
+    this.#memory = account;
+    recordHeap(account, this.#runtime.HEAPU8.length);
+  }
+
+  #growHeap(bytes: number, resize: CFunction): number {
+    if (!this.#memory) return resize(bytes);
+    this.memoryRefusal = claimHeap(this.#memory, bytes >>> 0);
+    const hasGrown = this.memoryRefusal === undefined ? resize(bytes) : 0;
+    recordHeap(this.#memory, this.#runtime.HEAPU8.length);
+    return hasGrown;
+  }
+
   #hostExtension(compiled: object): Extension {
     const instantiateWasm = (imports: Imports, done: (instance: object, compiled: object) => void): object => {
       const readMonotonicClock = imports.env.clock_time_get as (...values: unknown[]) => number;
+      const resizeHeap = imports.env.emscripten_resize_heap as CFunction;
       Object.assign(imports.env, {
+        emscripten_resize_heap: (bytes: number) => this.#growHeap(bytes, resizeHeap),
         clock_time_get: (...values: unknown[]) => {
           if (this.onSleep && this.#isSleeping()) this.onSleep();
           return readMonotonicClock(...values);

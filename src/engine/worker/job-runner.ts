@@ -142,7 +142,12 @@ export class JobRunner {
   #failure(error: SqlError): Outcome {
     const cause = this.#scans.fault ?? error;
     if (typeof cause === 'number') return { kind: 'scanFailed', slot: cause };
-    return { kind: 'error', failure: { code: cause.code, message: cause.message, diagnostics: cause.diagnostics } };
+    const { code, diagnostics } = cause;
+    const limit = code === SqlState.outOfMemory && this.backend.memoryRefusal;
+    return {
+      kind: 'error',
+      failure: { code, message: limit ? `out of memory: ${limit}` : cause.message, diagnostics },
+    };
   }
 
   /** Called wherever PostgreSQL calls out. A statement that never does is stopped by ending the worker. */
