@@ -29,8 +29,12 @@ function allowedFlags(mechanism: string, offered: readonly string[]): string[] {
   return offered.includes(BOUND_MECHANISM) ? ['n'] : ['n', 'y'];
 }
 
-/** Whether the client knows the password. Rejects if it leaves or breaks the protocol. */
-export async function provesPassword(connection: Connection, verifier: Verifier): Promise<boolean> {
+/** Whether the client knows the password. Rejects if it leaves or breaks the protocol. `judge` runs the comparison. */
+export async function provesPassword(
+  connection: Connection,
+  verifier: Verifier,
+  judge: (isRight: () => boolean) => Promise<boolean>,
+): Promise<boolean> {
   const binding = connection.tls?.binding;
   const mechanisms = binding ? [BOUND_MECHANISM, MECHANISM] : [MECHANISM];
   const { mechanism, data } = decodeSaslStart(await connection.challenge({ kind: 'saslOffer', mechanisms }));
@@ -50,7 +54,7 @@ export async function provesPassword(connection: Connection, verifier: Verifier)
 
   const transcript = `${bare},${serverFirst},${final.signed}`;
   const clientKey = Buffer.from(hmac(verifier.storedKey, transcript).map((byte, i) => byte ^ proof[i]!));
-  if (!timingSafeEqual(sha256(clientKey), verifier.storedKey)) return false;
+  if (!(await judge(() => timingSafeEqual(sha256(clientKey), verifier.storedKey)))) return false;
   connection.send({ kind: 'saslFinal', text: `v=${hmac(verifier.serverKey, transcript).toString('base64')}` });
   return true;
 }

@@ -2,12 +2,14 @@ import { randomUUID } from 'node:crypto';
 import type { Connection } from '../wire/connection.js';
 import { cannotCheck, wrongPassword } from './refusal.js';
 import { provesPassword } from './scram.js';
+import { LoginThrottle } from './throttle.js';
 import { parseUsers, readUsers, readUserText, type Users } from './user-file.js';
 import { decoyVerifier, makeVerifier } from './verifier.js';
 
 /** Checks logins against the file of users, as it is at each. */
 export class UserLogin {
   readonly #modelOfLastResort = makeVerifier(randomUUID());
+  readonly #throttle = new LoginThrottle();
   #text: string | undefined;
   #verifiers: Users['verifiers'];
 
@@ -24,7 +26,9 @@ export class UserLogin {
     // A decoy that comes from a real secret survives restarts, as real salts do.
     const [model = this.#modelOfLastResort] = this.#verifiers.values();
     const decoy = decoyVerifier(user, model);
-    if (!(await provesPassword(connection, this.#verifiers.get(user) ?? decoy))) throw wrongPassword(user);
+    const judge = (isRight: () => boolean): Promise<boolean> =>
+      this.#throttle.attempt(connection.peer.address, user, isRight);
+    if (!(await provesPassword(connection, this.#verifiers.get(user) ?? decoy, judge))) throw wrongPassword(user);
   }
 
   #refresh(): void {

@@ -2,7 +2,8 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { nodeUrl, type ClusterSettings } from './cluster-settings.js';
 import { connectionReaders, connectionSettings, NO_AWS } from './connection-properties.js';
-import { eitherOf, readPropertyFile, type PropertyFile } from './properties.js';
+import { operationReaders } from './operation.js';
+import { eitherOf, readPropertyFile, type PropertyFile, type Values } from './properties.js';
 import { hasUsersFile, readAuthMode, readTlsMode, type SecurityChoices } from './security.js';
 import {
   InvalidValue,
@@ -21,6 +22,7 @@ export interface CatalogSettings extends SecurityChoices {
   readonly defaultSchema?: string;
   readonly tableDirectory: string;
   readonly approximate?: boolean;
+  readonly operation: Values<typeof operationReaders>;
 }
 
 export function catalogFile(directory = 'etc'): string {
@@ -84,6 +86,7 @@ const readers = {
   'elastigres.tls': readTlsMode,
   'elastigres.tls.certificate': readPath,
   'elastigres.tls.key': readPath,
+  ...operationReaders,
 };
 
 type Catalog = PropertyFile<typeof readers>;
@@ -141,6 +144,7 @@ export function readCatalogFile(given: string | undefined, env: NodeJS.ProcessEn
     defaultSchema: isInUse ? (schema ?? 'default') : undefined,
     tableDirectory,
     approximate: values['elastigres.approximate'],
+    operation: values,
     auth: values['elastigres.auth'],
     tls: values['elastigres.tls'],
     tlsCert: own(values['elastigres.tls.certificate']),

@@ -78,13 +78,26 @@ function openJks(file: string, bytes: Buffer, password: string): Store {
   });
 }
 
+function decryptPkcs12(bytes: Buffer, password: string): forge.pkcs12.Pkcs12Pfx {
+  const { asn1, pkcs12, util } = load('node-forge') as typeof forge;
+  const store = asn1.fromDer(bytes.toString('binary'));
+  try {
+    return pkcs12.pkcs12FromAsn1(store, password);
+  } catch (error) {
+    // Beyond ASCII, modern ciphers take the password as UTF-8 and the checksum as UTF-16. The library has one spelling
+    // for both, so the checksum is left out, and a wrong password fails in decrypting.
+    const utf8 = util.encodeUtf8(password);
+    if (utf8 === password) throw error;
+    return pkcs12.pkcs12FromAsn1({ ...store, value: (store.value as forge.asn1.Asn1[]).slice(0, 2) }, utf8);
+  }
+}
+
 /** Node's own reader gives out no certificates, and refuses the ciphers of Java 8 and OpenSSL 1. */
 function openPkcs12(file: string, bytes: Buffer, password: string): Store {
-  const { asn1, pkcs12, pki } = load('node-forge') as typeof forge;
+  const { asn1, pki } = load('node-forge') as typeof forge;
   const der = (value: forge.asn1.Asn1): Buffer => Buffer.from(asn1.toDer(value).getBytes(), 'binary');
   return explained(wrongPassword(file, '', password), () => {
-    const { safeContents } = pkcs12.pkcs12FromAsn1(asn1.fromDer(bytes.toString('binary')), password);
-    const bags = safeContents.flatMap(({ safeBags }) => safeBags);
+    const bags = decryptPkcs12(bytes, password).safeContents.flatMap(({ safeBags }) => safeBags);
     // The library parses RSA, and leaves other kinds as ASN.1.
     const certificates = bags
       .filter(({ type }) => type === pki.oids.certBag)

@@ -12,6 +12,8 @@ export interface PropertyFile<Known extends Readers> {
   readonly placeOf: (key: string) => string;
 }
 
+const VARIABLE = /\$\{ENV:([\w-]+)\}/g;
+
 function parse(file: string): PropertyNode[] {
   try {
     const text = new TextDecoder().decode(readFileSync(file));
@@ -34,7 +36,8 @@ function unknownKey({ key, value }: PropertyNode, known: readonly string[]): str
 /** Puts in each `${ENV:NAME}`. What comes from the environment is never quoted in an error. */
 function readExpanded(text: string, read: (text: string) => unknown, env: NodeJS.ProcessEnv): unknown {
   if (text.includes('\ufffd')) throw new InvalidValue('is not UTF-8 text. Save the file as UTF-8');
-  const expanded = text.replaceAll(/\$\{ENV:([\w-]+)\}/g, (_, name: string) => {
+  if (/\$\{env:/i.test(text.replaceAll(VARIABLE, ''))) throw new InvalidValue('must name a variable as ${ENV:NAME}');
+  const expanded = text.replaceAll(VARIABLE, (_, name: string) => {
     const value = env[name];
     if (value === undefined) throw new InvalidValue(`needs the environment variable ${name}, which is not set`);
     return value;

@@ -2,10 +2,11 @@ import { existsSync, readdirSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { catalogFile, readCatalogFile } from './catalog-file.js';
 import { clusterAt, type ClusterSettings } from './cluster-settings.js';
+import { operationSettings, type OperationFlags, type OperationSettings } from './operation.js';
 import { securitySettings, type SecurityChoices, type SecuritySettings } from './security.js';
 import { readClusterUrls, readHost, readListeningPort, readPageSize, readSetting } from './values.js';
 
-export interface ServeFlags extends SecurityChoices {
+export interface ServeFlags extends SecurityChoices, OperationFlags {
   readonly es?: string;
   readonly host: string;
   readonly port: string;
@@ -27,6 +28,7 @@ export interface ServeSettings extends SecuritySettings {
   readonly host: string;
   readonly port: number;
   readonly approximate: boolean;
+  readonly operation?: OperationSettings;
 }
 
 /** URLs take the place of the file's nodes, and of its credentials if they hold any. */
@@ -65,6 +67,7 @@ export function serveSettings(flags: ServeFlags, env: NodeJS.ProcessEnv): ServeS
     host: readSetting('--host', flags.host, readHost),
     port: readSetting('--port', flags.port, readListeningPort),
     approximate: file.approximate ?? false,
+    operation: operationSettings(flags, file.operation),
     ...securitySettings(flags, file, flags.config),
   };
 }

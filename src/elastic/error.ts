@@ -35,7 +35,8 @@ function parseCause(body: string): Cause {
   } catch {
     // Proxies answer in HTML or plain text.
   }
-  return { reason: body.slice(0, 200).trim() };
+  const [, title] = /<title>([^<]*)/i.exec(body) ?? [];
+  return { reason: (title ?? body).slice(0, 200).trim() };
 }
 
 /** A proxy that refuses a request may echo it. */

@@ -49,7 +49,10 @@ export async function* readHits<Batch extends { count: number }>(
   search: HitSearch,
   decode: Decoder<Batch>,
 ): AsyncGenerator<Batch> {
-  const { limit = Infinity, pageSize, headStart } = search;
+  const { limit = Infinity, headStart } = search;
+  const { maxHits } = target.cluster;
+  const pageSize = Math.min(search.pageSize, maxHits);
+  const packing = search.packing && { ...search.packing, size: Math.min(search.packing.size, maxHits) };
   const body = hitSearchBody(search);
   let expected = Math.min(search.expected ?? 0, limit);
   const isLimited = limit <= pageSize;
@@ -68,12 +71,7 @@ export async function* readHits<Batch extends { count: number }>(
       return;
     }
   }
-  if (
-    search.packing &&
-    expected > search.packing.size &&
-    (yield* readPacked(target, search.query, search.packing, decode))
-  )
-    return;
+  if (packing && expected > packing.size && (yield* readPacked(target, search.query, packing, decode))) return;
   const slices = search.sort
     ? 1
     : Math.max(1, Math.min(search.maxSlices, Math.floor(expected / Math.min(MIN_SLICE_SIZE, pageSize))));

@@ -3,7 +3,15 @@ import { allOf, type Query } from './dsl.js';
 import { ClusterError, optional } from './error.js';
 import { releaseReply } from './reply-buffer.js';
 import type { Decoder } from './scroll.js';
-import { KEEP_ALIVE, requireComplete, requireCount, totalOf, type Envelope, type Target } from './search.js';
+import {
+  keepAliveOf,
+  renewalInterval,
+  requireComplete,
+  requireCount,
+  totalOf,
+  type Envelope,
+  type Target,
+} from './search.js';
 
 /**
  * Hits cost the cluster over twice as much as their doc values do. Where OpenSearch allows scripts, one packs the values
@@ -74,7 +82,7 @@ async function* readRanges<Batch extends { count: number }>(
   const [total, last] = [totalOf(reply), reply.aggregations?.last.value ?? 0];
   let next = reply.aggregations?.first.value ?? 0;
   // No two documents of a shard have the same sequence number.
-  const width = Math.ceil(size / shards);
+  const width = Math.max(1, Math.floor(size / shards));
   if (total < (last - next) * shards * MIN_FILL) return false;
 
   const requests: Promise<Buffer>[] = [];
@@ -101,7 +109,11 @@ export async function* readPacked<Batch extends { count: number }>(
   decode: Decoder<Batch>,
 ): AsyncGenerator<Batch, boolean> {
   const { cluster, index, signal, onReply } = target;
-  const opening = { keep_alive: KEEP_ALIVE, preference: cluster.preference, allow_partial_pit_creation: 'false' };
+  const opening = {
+    keep_alive: keepAliveOf(target),
+    preference: cluster.preference,
+    allow_partial_pit_creation: 'false',
+  };
   // It is never cut off, or its id would be lost.
   const id = (
     await optional(
@@ -114,15 +126,19 @@ export async function* readPacked<Batch extends { count: number }>(
   )?.pit_id;
   if (id === undefined) return false;
   const search: Search = async (part, aggs) => {
-    const body = { size: 0, track_total_hits: true, pit: { id, keep_alive: KEEP_ALIVE }, query: part, aggs };
+    const body = { size: 0, track_total_hits: true, pit: { id, keep_alive: keepAliveOf(target) }, query: part, aggs };
     const settings = { allow_partial_search_results: 'false', request_cache: 'false' };
     const bytes = await cluster.bytes({ method: 'POST', path: '_search', query: settings, body, signal });
     onReply?.(bytes.length);
     return bytes;
   };
+  // The reader may pause for longer than the keep-alive. If this fails, so does the next range.
+  const renew = (): void => void search({ match_none: {} }, {}).catch(() => {});
+  const renewal = setInterval(renew, renewalInterval(target)).unref();
   try {
     return yield* readRanges(search, query, options, decode);
   } finally {
+    clearInterval(renewal);
     // One that cannot be deleted expires by itself.
     cluster.bytes({ method: 'DELETE', path: '_search/point_in_time', body: { pit_id: [id] } }).catch(() => {});
   }

@@ -1,8 +1,11 @@
+import type { ClusterRequest } from './cluster.js';
 import { ClusterError } from './error.js';
+import { PageStore } from './page-store.js';
 import { releaseReply } from './reply-buffer.js';
 import {
   fetchPage,
-  KEEP_ALIVE,
+  keepAliveOf,
+  renewalInterval,
   requireComplete,
   requireCount,
   searchRequest,
@@ -16,11 +19,22 @@ const GRACE_MILLISECONDS = 500;
 
 export type Decoder<Batch> = (reply: Buffer, hitsStart: number) => Batch;
 
-/** One scroll, which keeps its next page in flight. */
+/** A page that has come, and is in memory or on disk. */
+type Held = () => Page | Promise<Page>;
+
+const isEmpty = ({ bytes, hitsStart }: Page): boolean => bytes[hitsStart + 1] === ']'.charCodeAt(0);
+
+/**
+ * One scroll, which keeps its next page in flight. Only a fetch keeps a scroll alive, so while the reader pauses, a
+ * page is fetched now and then and put on disk.
+ */
 class Slice {
-  /** Settles to this slice when its page has come or failed. Absent after the last page. */
+  /** Settles to this slice when its next page has come or failed. Absent after the last page. */
   arrival: Promise<Slice> | undefined;
-  #page!: Promise<Page>;
+  readonly #pages: Promise<Held>[] = [];
+  readonly #store = new PageStore();
+  #renewal: NodeJS.Timeout | undefined;
+  #isOver = false;
   #scrollId: string | undefined;
   #total: number | undefined;
   #received = 0;
@@ -32,56 +46,94 @@ class Slice {
     private readonly pageSize: number,
   ) {
     const request = searchRequest(target, { ...body, size: pageSize, track_total_hits: true });
-    this.#fetch({ ...request, query: { ...request.query, scroll: KEEP_ALIVE } });
+    this.#fetch({ ...request, query: { ...request.query, scroll: keepAliveOf(target) } });
+    this.#expectPage();
   }
 
   async take<Batch extends { count: number }>(decode: Decoder<Batch>): Promise<Batch> {
-    const { envelope, bytes, hitsStart } = await this.#page.catch(explainExpiry);
+    const held = await this.#pages.shift()!.catch((error: unknown) => explainKeepAlive(error, this.target));
+    const { envelope, bytes, hitsStart } = await held();
     requireComplete(envelope);
     const total = (this.#total ??= totalOf(envelope));
     this.arrival = undefined;
     if (this.#received + this.pageSize < total) {
-      this.#fetchNext();
+      this.#expectPage();
       // Lets the request leave before decoding takes the thread.
       await new Promise(setImmediate);
     }
     const batch = decode(bytes, hitsStart);
     releaseReply(bytes);
     this.#received += batch.count;
-    if (batch.count === 0 || this.#received >= total) requireCount(this.#received, total);
-    else if (!this.arrival) this.#fetchNext();
+    if (batch.count === 0 || this.#received >= total) {
+      requireCount(this.#received, total);
+      this.#isOver = true;
+    } else if (!this.arrival) this.#expectPage();
     return batch;
   }
 
   /** Waits for the request in flight, and returns the id to clear. */
   async abandon(): Promise<string | undefined> {
+    this.#isOver = true;
     const timer = setTimeout(() => this.#cutOff.abort(), GRACE_MILLISECONDS);
-    await this.arrival;
+    await Promise.allSettled(this.#pages);
     clearTimeout(timer);
+    clearTimeout(this.#renewal);
+    this.#store.close();
     return this.#scrollId;
   }
 
+  #expectPage(): void {
+    if (this.#pages.length === 0) this.#fetchNext();
+    const arrived = (): Slice => this;
+    this.arrival = this.#pages[0]!.then(arrived, arrived);
+  }
+
   #fetchNext(): void {
-    const body = { scroll: KEEP_ALIVE, scroll_id: this.#scrollId };
+    const body = { scroll: keepAliveOf(this.target), scroll_id: this.#scrollId };
     this.#fetch({ method: 'POST', path: '_search/scroll', body, isRepeatable: false });
   }
 
-  #fetch(request: Parameters<typeof fetchPage>[1]): void {
-    this.#page = fetchPage(this.target, { ...request, signal: this.#cutOff.signal });
-    this.arrival = this.#page.then(
-      ({ envelope }) => {
-        this.#scrollId = envelope._scroll_id ?? this.#scrollId;
-        return this;
-      },
-      () => this,
-    );
+  #fetch(request: ClusterRequest): void {
+    clearTimeout(this.#renewal);
+    const isAhead = this.#pages.length > 0;
+    const held = fetchPage(this.target, { ...request, signal: this.#cutOff.signal }).then((page) => {
+      this.#scrollId = page.envelope._scroll_id ?? this.#scrollId;
+      return this.#hold(page, isAhead);
+    });
+    // It fails the read only when its turn comes.
+    held.catch(() => {});
+    this.#pages.push(held);
+  }
+
+  async #hold(page: Page, isAhead: boolean): Promise<Held> {
+    const readBack = isAhead ? await this.#store.put(page.bytes) : undefined;
+    // With no room on disk, the scroll is left to expire, rather than to fill the memory.
+    if (!isEmpty(page) && (readBack || !isAhead)) {
+      this.#renewal = setTimeout(() => {
+        if (!this.#isOver && !this.target.signal?.aborted) this.#fetchNext();
+      }, renewalInterval(this.target)).unref();
+    }
+    return readBack ? onDisk(page, readBack) : inMemory(page);
   }
 }
 
-function explainExpiry(error: unknown): never {
-  if (!(error instanceof ClusterError) || error.type !== 'search_context_missing_exception') throw error;
-  const reason = `it was not read for ${KEEP_ALIVE}, or its index or node is gone`;
-  throw new ClusterError(`the scroll has expired in the cluster: ${reason}`, error.status, error.type);
+// Made out here, so that a page on disk shares no scope with its bytes.
+const inMemory =
+  (page: Page): Held =>
+  () =>
+    page;
+const onDisk =
+  ({ envelope, hitsStart }: Page, readBack: () => Promise<Buffer>): Held =>
+  async () => ({ envelope, hitsStart, bytes: await readBack() });
+
+function explainKeepAlive(error: unknown, target: Target): never {
+  if (!(error instanceof ClusterError)) throw error;
+  const { message, status, type } = error;
+  if (message.includes('max_keep_alive'))
+    throw new ClusterError(`${message} Or set elasticsearch.scroll-timeout within it`, status, type);
+  if (type !== 'search_context_missing_exception') throw error;
+  const reason = `its index or node is gone, or it could not be renewed for ${keepAliveOf(target)}`;
+  throw new ClusterError(`the scroll has expired in the cluster: ${reason}`, status, type);
 }
 
 async function clear({ cluster }: Target, slices: readonly Slice[]): Promise<void> {

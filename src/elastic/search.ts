@@ -2,9 +2,6 @@ import { parseReply, pathOf, type Cluster, type ClusterRequest } from './cluster
 import type { Query } from './dsl.js';
 import { ClusterError, describeCause, type Cause } from './error.js';
 
-/** How long the cluster keeps a snapshot for a reader that has stopped reading. */
-export const KEEP_ALIVE = '10m';
-
 /** Where searches go, and on whose behalf. */
 export interface Target {
   readonly cluster: Cluster;
@@ -15,6 +12,17 @@ export interface Target {
   readonly signal?: AbortSignal;
   /** Told the size of each reply. */
   readonly onReply?: (bytes: number) => void;
+}
+
+/** How long the cluster is to keep a snapshot between two requests, as it spells a time. */
+export function keepAliveOf({ cluster: { keepAlive } }: Target): string {
+  if (keepAlive % 60_000 === 0) return `${keepAlive / 60_000}m`;
+  return keepAlive % 1000 === 0 ? `${keepAlive / 1000}s` : `${keepAlive}ms`;
+}
+
+/** A snapshot whose reader has paused is renewed this often, which leaves time for a slow request. */
+export function renewalInterval({ cluster }: Target): number {
+  return cluster.keepAlive / 3;
 }
 
 export interface Envelope {

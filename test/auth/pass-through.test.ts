@@ -76,8 +76,15 @@ test('what the cluster does not accept is refused, and no secret is repeated', a
   assert.doesNotMatch(server.logged.join(), /hunter2|Basic|ApiKey/);
 });
 
+test('repeated wrong passwords are no longer checked', async () => {
+  const code = () => server.connect('eve', 'guess').catch((error) => error.code);
+  const codes = await Promise.all(Array.from({ length: 30 }, code));
+  assert.deepEqual(new Set(codes), new Set(['28000', '28P01']));
+  assert.deepEqual(await column(await server.connect('bob', 'hunter2'), 'SELECT 1'), [1]);
+});
+
 const clientWith = (isPrivate: boolean) =>
-  ({ isPrivate, challenge: async () => Buffer.from('hunter2\0') }) as unknown as Connection;
+  ({ isPrivate, peer: {}, challenge: async () => Buffer.from('hunter2\0') }) as unknown as Connection;
 
 test('beyond loopback, a password needs TLS, and the cluster must demand one', async () => {
   const logged: string[] = [];
