@@ -1,5 +1,5 @@
 // What a worker sees of the sink: raw Kafka records go in, committed files and Hive tables come out.
-// settings.ts has `sinkSettings` and `checkSinkConfig`; sink.ts has `openSink`.
+// settings.ts has `sinkSettings`, config.ts has `checkSinkConfig`, and sink.ts has `openSink`.
 
 export type FlatConfig = Readonly<Record<string, string>>;
 
@@ -16,7 +16,7 @@ export interface SettingDefinition<Value = unknown> {
   readonly read: (text: string) => Value;
 }
 
-/** `checkSinkConfig(config, workerDefaults)`: whole sentences by setting name, empty if all is well. Does no I/O. */
+/** `checkSinkConfig(config, workerDefaults)`: whole sentences by setting name, empty if all is well. Contacts nothing. */
 export type ConfigProblems = ReadonlyMap<string, readonly string[]>;
 
 /** `openSink(config, environment): Promise<Sink>` takes this. It throws SinkFailure for a config with problems. */
@@ -37,7 +37,7 @@ export interface SinkRecord {
   readonly timestamp: number;
   /** Null for a tombstone. The bytes are not kept once `write` has returned. */
   readonly value: Buffer | null;
-  /** Only `__value_schema_id` is looked for, and only if the value does not name its schema itself. */
+  /** Only `__value_schema_id` is looked for, by the Avro converter. */
   readonly headers?: Iterable<readonly [key: Buffer | string, value: Buffer | null]>;
 }
 
