@@ -20,7 +20,7 @@ export interface AvroTable {
   /** A URL that Hive can open, such as hdfs://namenode/topics/orders. Nothing in it is percent-encoded. */
   readonly location: string;
   readonly partitionKeys: readonly PartitionKey[];
-  /** The JSON of the files' schema. Hive shows a schema that is no record as one column. */
+  /** The JSON of the files' schema, which must be a record. */
   readonly schema: string;
   /** Orders the schemas of one table. Without it, the newer of two schemas is the one with fields the other lacks. */
   readonly schemaVersion?: number;

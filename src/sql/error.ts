@@ -1,4 +1,5 @@
 export const SqlState = {
+  success: '00000',
   warning: '01000',
   connectionFailure: '08006',
   protocolViolation: '08P01',
@@ -17,6 +18,7 @@ export const SqlState = {
   invalidSqlStatementName: '26000',
   invalidAuthorization: '28000',
   invalidPassword: '28P01',
+  dependentObjectsStillExist: '2BP01',
   invalidCursorName: '34000',
   invalidSavepoint: '3B001',
   serializationFailure: '40001',
@@ -26,13 +28,18 @@ export const SqlState = {
   duplicateColumn: '42701',
   undefinedColumn: '42703',
   undefinedObject: '42704',
+  ambiguousAlias: '42P09',
+  groupingError: '42803',
   datatypeMismatch: '42804',
   reservedName: '42939',
   undefinedTable: '42P01',
   undefinedParameter: '42P02',
   duplicateCursor: '42P03',
   duplicatePreparedStatement: '42P05',
+  duplicateTable: '42P07',
   invalidCursorDefinition: '42P11',
+  invalidTableDefinition: '42P16',
+  invalidObjectDefinition: '42P17',
   windowingError: '42P20',
   outOfMemory: '53200',
   tooManyConnections: '53300',
@@ -46,7 +53,9 @@ export const SqlState = {
   cannotConnectNow: '57P03',
   idleSessionTimeout: '57P05',
   systemError: '58000',
+  undefinedFile: '58P01',
   internalError: 'XX000',
+  dataCorrupted: 'XX001',
 } as const;
 
 /** The optional fields of PostgreSQL's ErrorResponse and NoticeResponse. */

@@ -1,0 +1,130 @@
+import { existsSync } from 'node:fs';
+import { userInfo } from 'node:os';
+import { dirname, join, relative, resolve } from 'node:path';
+import { readHadoopSettings, type HadoopSettings } from './hadoop.js';
+import { readProperties } from './properties.js';
+import { InvalidValue, oneOf, readPath, readSetting } from './values.js';
+
+export interface MetastoreAddress {
+  readonly host: string;
+  readonly port: number;
+}
+
+export interface MetastoreSettings {
+  /** Tried in turn. */
+  readonly addresses: readonly MetastoreAddress[];
+  readonly framed: boolean;
+  readonly timeoutMs: number;
+  readonly user: string;
+}
+
+export interface HiveSettings {
+  readonly metastore: MetastoreSettings;
+  /** For the file systems that tables lie on. */
+  readonly hadoop: HadoopSettings;
+}
+
+const DEFAULT_PORT = 9083;
+const DEFAULT_TIMEOUT_MS = 60_000;
+const MILLISECONDS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+const UNSUPPORTED = {
+  'sasl.enabled': 'Kerberos',
+  'use.SSL': 'TLS',
+  'thrift.compact.protocol.enabled': "Thrift's compact protocol",
+};
+
+export function readMetastoreUris(text: string): MetastoreAddress[] {
+  const uris = text.split(',').filter((uri) => uri.trim());
+  return (uris.length > 0 ? uris : ['']).map((uri) => {
+    const url = URL.parse(uri.trim());
+    const isPlain = url && !url.username && !url.password && url.pathname.length <= 1 && !url.search && !url.hash;
+    if (!isPlain || url.protocol !== 'thrift:' || !url.hostname || url.port === '0')
+      throw new InvalidValue('must be one or more URIs such as thrift://localhost:9083, with commas between them');
+    return { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || DEFAULT_PORT) };
+  });
+}
+
+function readTimeout(text: string): number {
+  const [, amount, unit = 's'] = /^(\d+(?:\.\d+)?)\s*(?:(ms|s|m|h)[a-z]*)?$/.exec(text.toLowerCase()) ?? [];
+  const milliseconds = Number(amount) * MILLISECONDS[unit]!;
+  if (milliseconds >= 1 && milliseconds < 2 ** 31) return milliseconds;
+  throw new InvalidValue(`must be a time such as 30s or 2m, not ${JSON.stringify(text)}`);
+}
+
+/** Fills in what was not chosen from Hive's own settings, whose names lost their `hive.` in Hive 3. */
+function completed(site: HadoopSettings, chosen: Partial<MetastoreSettings>): MetastoreSettings | undefined {
+  const get = (name: string): string | undefined => site.get(`metastore.${name}`) ?? site.get(`hive.metastore.${name}`);
+  const isOn = (name: string): boolean => get(name)?.toLowerCase() === 'true';
+  for (const [name, what] of Object.entries(UNSUPPORTED)) {
+    if (isOn(name)) throw new Error(`hive.metastore.${name} is set, but ${what} to the metastore is not supported.`);
+  }
+  const uris = site.get('metastore.thrift.uris') ?? site.get('hive.metastore.uris');
+  const timeout = get('client.socket.timeout');
+  const addresses = chosen.addresses ?? (uris && readSetting('hive.metastore.uris', uris, readMetastoreUris));
+  if (!addresses) return undefined;
+  return {
+    addresses,
+    framed: isOn('thrift.framed.transport.enabled'),
+    timeoutMs:
+      chosen.timeoutMs ??
+      (timeout ? readSetting('hive.metastore.client.socket.timeout', timeout, readTimeout) : DEFAULT_TIMEOUT_MS),
+    user: chosen.user ?? (process.env.HADOOP_USER_NAME || userInfo().username),
+  };
+}
+
+export interface MetastoreChoices {
+  /** The value of hive.metastore.uris. */
+  readonly uris?: string;
+  /** The value of hive.conf.dir. With `uris` it need not exist. */
+  readonly confDirectory?: string;
+  readonly user?: string;
+}
+
+export function findMetastore({ uris, confDirectory, user }: MetastoreChoices): MetastoreSettings {
+  const addresses = uris?.trim() ? readSetting('hive.metastore.uris', uris, readMetastoreUris) : undefined;
+  const directory = confDirectory && (!addresses || existsSync(confDirectory)) ? confDirectory : undefined;
+  const settings = completed(readHadoopSettings(directory, ['hive-site.xml', 'metastore-site.xml']), {
+    addresses,
+    user,
+  });
+  if (settings) return settings;
+  const searched = directory ? `, which ${join(directory, 'hive-site.xml')} does not` : ', or hive.conf.dir';
+  throw new Error(`the Hive metastore's address is unknown. Set hive.metastore.uris${searched}.`);
+}
+
+const readers = {
+  'connector.name': oneOf('hive', 'hive-hadoop2'),
+  'hive.metastore.uri': readMetastoreUris,
+  'hive.metastore-timeout': readTimeout,
+  'hive.metastore.username': readPath,
+  'hive.config.resources': (text: string): string[] => text.split(',').map((file) => readPath(file.trim())),
+};
+
+/** Reads catalog/hive.properties and the value of --metastore, which wins. With neither there is no metastore. */
+export function readHiveSettings(directory = 'etc', metastoreFlag?: string): HiveSettings | undefined {
+  const file = join(directory, 'catalog', 'hive.properties');
+  if (metastoreFlag === undefined && !existsSync(file)) return undefined;
+  const values = existsSync(file) ? readProperties(file, readers) : {};
+  const resources = values['hive.config.resources']?.map((name) => resolve(directory, name));
+  const missing = resources?.find((resource) => !existsSync(resource));
+  if (missing) throw new Error(`${file}: hive.config.resources names ${missing}, which does not exist.`);
+  const hadoop = resources ? readHadoopFiles(resources) : readHadoopSettings(process.env.HADOOP_CONF_DIR || undefined);
+  const metastore = completed(hadoop, {
+    addresses:
+      metastoreFlag === undefined
+        ? values['hive.metastore.uri']
+        : readSetting('--metastore', metastoreFlag, readMetastoreUris),
+    timeoutMs: values['hive.metastore-timeout'],
+    user: values['hive.metastore.username'],
+  });
+  if (!metastore) throw new Error(`${file} must set hive.metastore.uri, such as thrift://localhost:9083.`);
+  return { metastore, hadoop };
+}
+
+function readHadoopFiles(files: readonly string[]): HadoopSettings {
+  const directory = dirname(files[0]!);
+  return readHadoopSettings(
+    directory,
+    files.map((file) => relative(directory, file)),
+  );
+}
