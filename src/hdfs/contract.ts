@@ -14,7 +14,7 @@ export interface FileStatus {
 
 export interface ReadOptions {
   readonly offset?: number;
-  /** At most this many bytes. By default, up to the end of the file. */
+  /** At most this many bytes. By default, up to the length that `stat` gives. */
   readonly length?: number;
 }
 
