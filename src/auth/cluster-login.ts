@@ -2,6 +2,7 @@ import { NO_RETRIES } from '../config/backoff.js';
 import { apiKeyAuthorization, basicAuthorization, type ClusterSettings } from '../config/cluster-settings.js';
 import { Cluster } from '../elastic/cluster.js';
 import { ClusterError } from '../elastic/error.js';
+import type { Authorization } from '../elastic/node.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import type { Connection } from '../wire/connection.js';
 import { decodePassword } from '../wire/frontend.js';
@@ -50,7 +51,20 @@ export async function requireDemand(settings: ClusterSettings, isExposed: boolea
   const hasCertificate = settings.tls?.identity !== undefined;
   if (!(isExposed || hasCertificate) || (await statusFor(settings, undefined)) === Status.unauthorized) return;
   const risk = hasCertificate ? "give clients the rights of the server's own certificate" : 'take any password';
-  throw new ClusterError(`it does not answer 401 to a request without credentials, so it might ${risk}`);
+  throw new ClusterError(
+    `${settings.nodes.join(', ')} does not answer 401 to a request without credentials, so it might ${risk}`,
+  );
+}
+
+/** A client's header for a cluster that its login was not checked against, as a table file or a reload may name. */
+export function onBehalf(settings: ClusterSettings, authorization: string): Authorization {
+  if (!settings.tls?.identity) return authorization;
+  let isProved = false;
+  return async () => {
+    if (!isProved) await requireDemand(settings, false);
+    isProved = true;
+    return authorization;
+  };
 }
 
 /** Checks logins by passing the client's user and password to the cluster. */

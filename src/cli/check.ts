@@ -2,14 +2,18 @@ import { existsSync } from 'node:fs';
 import { requireDemand, requireNoOwnCredentials } from '../auth/cluster-login.js';
 import { tlsPolicy } from '../auth/tls-policy.js';
 import { readUsers } from '../auth/user-file.js';
+import type { Catalog } from '../catalog/catalog.js';
 import { NO_RETRIES } from '../config/backoff.js';
 import { catalogFile } from '../config/catalog-file.js';
 import type { ClusterSettings } from '../config/cluster-settings.js';
 import type { ServeSettings } from '../config/serve-settings.js';
+import type { TableDescription } from '../config/table-files.js';
 import { Cluster } from '../elastic/cluster.js';
 import { ClusterError } from '../elastic/error.js';
 import { listeningAddress, type Access } from '../session/access.js';
+import { SqlError } from '../sql/error.js';
 import { log, withoutCredentials } from './output.js';
+import { clusterOf, openCatalog, openExternal, readSources, type Sources } from './sources.js';
 
 const TIMEOUT_MS = 15_000;
 
@@ -29,7 +33,8 @@ class Findings {
       line = `ok      ${subject}: ${await examine()}`;
     } catch (error) {
       this.problems++;
-      line = `FAILED  ${subject}: ${(error as Error).message}`;
+      const detail = error instanceof SqlError ? error.diagnostics.detail : undefined;
+      line = `FAILED  ${subject}: ${[(error as Error).message, detail].filter(Boolean).join('. ')}`;
     }
     console.log(withoutCredentials(line));
   }
@@ -63,7 +68,7 @@ async function describeNode(
   const cluster = new Cluster(settings);
   try {
     if (passesLogins) await requireDemand(settings, false);
-    const greeting = await cluster.json<Greeting | null>({ method: 'GET', path: '', retry: NO_RETRIES });
+    const greeting = await cluster.json<Greeting | null>({ method: 'GET', path: '' });
     const { cluster_name: name, cluster_uuid: id = '', version } = greeting ?? {};
     if (!version?.number) throw new Error('it answers, but not as Elasticsearch or OpenSearch does');
     if (first.size === 0) first.set(id, settings.nodes.join());
@@ -81,18 +86,47 @@ async function describeNode(
   }
 }
 
-/** Tries all that `serve` would need, and throws at the end if anything failed. */
+async function describeTable(catalog: Catalog, table: TableDescription): Promise<string> {
+  await catalog.find(table);
+  return `${table.schema}.${table.name} reads ${table.index}`;
+}
+
+async function describeHive(sources: Sources): Promise<string> {
+  const external = (await openExternal(sources))!;
+  return `${(await external.list().finally(() => external.close())).length} table(s)`;
+}
+
+async function checkSources(findings: Findings, sources: Sources, passesLogins: boolean): Promise<void> {
+  const { cluster, tables, views, hive } = sources;
+  const tried = new Set<string>();
+  for (const { nodes } of [cluster, ...tables.map((table) => clusterOf(sources, table))]) {
+    const first = new Map<string, string>();
+    for (const node of nodes) {
+      if (!tried.has(node))
+        await findings.add(node, () => describeNode({ ...cluster, nodes: [node] }, passesLogins, first));
+      tried.add(node);
+    }
+  }
+  const { catalog, close } = openCatalog(sources, undefined);
+  for (const table of tables) {
+    await findings.add(table.origin, () =>
+      passesLogins ? 'valid; its index cannot be seen without a password' : describeTable(catalog, table),
+    );
+  }
+  await close();
+  for (const { origin, schema, name } of views)
+    await findings.add(origin!, () => `the syntax of ${schema}.${name} is valid`);
+  if (hive) await findings.add('Hive', () => describeHive(sources));
+}
+
+/** Tries all that `serve` would need. A bad file throws at once, and any other failure at the end. */
 export async function check(settings: ServeSettings): Promise<void> {
+  const requestTimeout = settings.cluster.requestTimeout ?? TIMEOUT_MS;
+  const sources = readSources({ ...settings, cluster: { ...settings.cluster, requestTimeout, retry: NO_RETRIES } });
   const findings = new Findings();
   await findings.add(catalogFile(settings.configDirectory), () => describeCatalog(settings));
   await findings.add('logins', () => describeLogins(settings));
   await findings.add('TLS for clients', () => describeTls(settings));
-  const cluster = { ...settings.cluster, requestTimeout: settings.cluster.requestTimeout ?? TIMEOUT_MS };
-  const first = new Map<string, string>();
-  for (const node of cluster.nodes) {
-    await findings.add(node, () =>
-      describeNode({ ...cluster, nodes: [node] }, settings.authentication?.kind === 'cluster', first),
-    );
-  }
+  await checkSources(findings, sources, settings.authentication?.kind === 'cluster');
   if (findings.problems > 0) throw new Error(`${findings.problems} of the checks failed.`);
 }

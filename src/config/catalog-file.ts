@@ -5,6 +5,7 @@ import { connectionReaders, connectionSettings, NO_AWS } from './connection-prop
 import { operationReaders } from './operation.js';
 import { eitherOf, readPropertyFile, type PropertyFile, type Values } from './properties.js';
 import { hasUsersFile, readAuthMode, readTlsMode, type SecurityChoices } from './security.js';
+import { readSchema } from './sql-names.js';
 import {
   InvalidValue,
   oneOf,
@@ -30,7 +31,6 @@ export function catalogFile(directory = 'etc'): string {
 }
 
 const TABLE_DIRECTORY = 'etc/elasticsearch';
-const MAX_NAME_BYTES = 63;
 /** A shorter one could run out while a page is on its way, or while this process collects garbage. */
 const MIN_KEEP_ALIVE = 10_000;
 
@@ -40,14 +40,6 @@ function readHosts(text: string): { host: string; port?: number }[] {
     const [, host = node, port] = /^([^:]+|\[.*\]):(\d+)$/.exec(node) ?? [];
     return { host: readHost(host), port: port === undefined ? undefined : readClusterPort(port) };
   });
-}
-
-function readSchema(text: string): string {
-  if (text === '' || Buffer.byteLength(text) > MAX_NAME_BYTES || /["\p{Cc}]/u.test(text))
-    throw new InvalidValue(`must be a name of 1 to ${MAX_NAME_BYTES} bytes, without quotes`);
-  if (/^(pg_|information_schema$)/i.test(text)) throw new InvalidValue("is a name of PostgreSQL's own. Choose another");
-  // Presto's names know no case, and SQL folds to lower case.
-  return text.toLowerCase();
 }
 
 function refuseAws(): never {

@@ -1,9 +1,9 @@
-import { existsSync, readdirSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { catalogFile, readCatalogFile } from './catalog-file.js';
 import { clusterAt, type ClusterSettings } from './cluster-settings.js';
 import { operationSettings, type OperationFlags, type OperationSettings } from './operation.js';
 import { securitySettings, type SecurityChoices, type SecuritySettings } from './security.js';
+import { filesIn } from './text-file.js';
 import { readClusterUrls, readHost, readListeningPort, readPageSize, readSetting } from './values.js';
 
 export interface ServeFlags extends SecurityChoices, OperationFlags {
@@ -39,10 +39,6 @@ function withUrls(cluster: ClusterSettings, origin: string, text: string): Clust
   return { ...cluster, ...named };
 }
 
-function hasTableFiles(directory: string): boolean {
-  return existsSync(directory) && readdirSync(directory).some((name) => /\.json$/i.test(name));
-}
-
 /** A flag wins over the environment, and the environment over the file. */
 export function serveSettings(flags: ServeFlags, env: NodeJS.ProcessEnv): ServeSettings {
   const file = readCatalogFile(flags.config, env);
@@ -52,7 +48,7 @@ export function serveSettings(flags: ServeFlags, env: NodeJS.ProcessEnv): ServeS
   else if (env.ES_URL) cluster = withUrls(cluster, 'ES_URL', env.ES_URL);
   if (flags.pageSize !== undefined)
     cluster = { ...cluster, scrollSize: readSetting('--page-size', flags.pageSize, readPageSize) };
-  if (cluster.nodes.length === 0 && flags.metastore === undefined && !hasTableFiles(tableDirectory)) {
+  if (cluster.nodes.length === 0 && flags.metastore === undefined && filesIn(tableDirectory, '.json').length === 0) {
     throw new Error(
       `no cluster is named. Pass --es http://localhost:9200, set ES_URL, set elasticsearch.host in ${catalogFile(flags.config)}, ` +
         `or put table files in ${tableDirectory}. To try it without a cluster, run "elastigres demo".`,

@@ -60,6 +60,9 @@ function messageOf({ method, path, query, body, contentType = 'application/json'
   };
 }
 
+/** Clients made from the same settings, as one is for each passed-through login, learn of a failed node together. */
+const nodeOrders = new WeakMap<readonly string[], readonly string[]>();
+
 /** Requests go to one node until it fails, and then to the next. */
 export class Cluster {
   /**
@@ -73,12 +76,15 @@ export class Cluster {
   readonly #retry: RetryPolicy;
   /** In the order in which they are tried. Replaced, never changed, as requests under way hold it. */
   #nodes: readonly ClusterNode[];
+  readonly #urls: readonly string[];
   #isClosed = false;
 
   constructor(options: ClusterOptions) {
-    const named = clusterAt(...('url' in options ? [options.url] : options.nodes));
+    this.#urls = 'url' in options ? [options.url] : options.nodes;
+    const named = clusterAt(...this.#urls);
     const authorization = options.authorization ?? named.authorization;
-    this.#nodes = named.nodes.map((url) => new ClusterNode(url, { ...options, authorization }));
+    const order = nodeOrders.get(this.#urls) ?? named.nodes;
+    this.#nodes = order.map((url) => new ClusterNode(url, { ...options, authorization }));
     this.#retry = options.retry ?? DEFAULT_RETRY;
     this.keepAlive = options.scrollKeepAlive ?? DEFAULT_KEEP_ALIVE;
     this.maxHits = options.maxHits ?? DEFAULT_MAX_HITS;
@@ -117,6 +123,8 @@ export class Cluster {
 
   #demote(node: ClusterNode): void {
     this.#nodes = [...this.#nodes.filter((other) => other !== node), node];
+    const order = this.#nodes.map(({ url }) => url);
+    nodeOrders.set(this.#urls, order);
   }
 }
 

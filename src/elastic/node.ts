@@ -36,7 +36,10 @@ export class ClusterNode {
   readonly #pool: Pool;
   readonly #authorization: Authorization | undefined;
 
-  constructor(url: string, { authorization, tls, connectTimeout, requestTimeout }: NodeOptions) {
+  constructor(
+    readonly url: string,
+    { authorization, tls, connectTimeout, requestTimeout }: NodeOptions,
+  ) {
     this.#url = new URL(url);
     this.#prefix = this.#url.pathname.replace(/\/?$/, '/');
     this.#authorization = authorization;

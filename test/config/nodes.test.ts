@@ -83,6 +83,13 @@ for (const [name, fault] of Object.entries({
   });
 }
 
+test('a later client of the same settings starts at the node that works', async () => {
+  first.inject(any, refuse(503, 'unavailable', 'not now'));
+  const nodes = [first.url, second.url];
+  for (let i = 0; i < 2; i++) await open({ nodes }).json(root);
+  assert.deepEqual([first.requests.length, second.requests.length], [1, 2]);
+});
+
 test('a node that stalls is asked once', async () => {
   first.inject(any, () => new Promise(() => {}));
   second.inject(any, refuse(429, 'rejected', 'full'));

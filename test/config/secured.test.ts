@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { after, describe, test } from 'node:test';
 import pg from 'pg';
-import { ClusterLogin } from '#src/auth/cluster-login.js';
+import { ClusterLogin, onBehalf } from '#src/auth/cluster-login.js';
 import { NO_RETRIES } from '#src/config/backoff.js';
 import { basicAuthorization } from '#src/config/cluster-settings.js';
 import { readKeyStore } from '#src/config/key-stores.js';
@@ -182,6 +182,21 @@ test("a passed-through login uses the same TLS and nodes, but never the certific
   await assert.rejects(logIn(ports.guarded, 'other'), { code: '28P01' });
   await assert.rejects(logIn(ports.mutual, 'other'), { code: '57P03' });
   assert.match(logged.join(), /rights of the server's own certificate/);
+});
+
+test("a client's password reaches no other cluster under the certificate's rights", async () => {
+  const ask = (port: number) => {
+    const settings = settingsOf(asPem(), port);
+    const cluster = new Cluster({
+      ...settings,
+      authorization: onBehalf(settings, basicAuthorization('ann', 'hunter2')),
+    });
+    return cluster
+      .json<{ count: number }>({ method: 'GET', path: 'config_secured/_count' })
+      .finally(() => cluster.close());
+  };
+  assert.equal((await ask(ports.guarded)).count, 1);
+  await assert.rejects(ask(ports.mutual), /rights of the server's own certificate/);
 });
 
 test('check and serve take their secrets from the environment, and print none', async () => {
