@@ -1,126 +1,98 @@
-import { setMaxListeners } from 'node:events';
 import { LRUCache } from 'lru-cache';
-import { parseReply, type Cluster } from '../elastic/cluster.js';
-import { optional } from '../elastic/error.js';
-import { SqlError, SqlState } from '../sql/error.js';
-import { coalesce } from './coalesce.js';
-import { fetchDefinitions, type IndexDefinitions } from './index-definition.js';
-import { LiveTable } from './live-table.js';
-import { readMapping, type IndexMapping } from './mapping.js';
-import { isIndexExpression, mayBeCut, sqlNames } from './names.js';
-import { buildTable, type Table } from './table.js';
+import { isSystemSchema, keyOf, PUBLIC_SCHEMA, type QualifiedName } from '../sql/names.js';
+import type { View } from '../sql/view.js';
+import type { ClusterCatalog, ListedTable } from './cluster-catalog.js';
+import type { DescribedTable } from './described-table.js';
+import type { ExternalCatalog, ExternalTable } from './external.js';
+import type { LiveTable } from './live-table.js';
+import type { Table } from './table.js';
 
-export interface ListedTable {
-  readonly table: Table;
-  readonly rowEstimate?: number;
+/** A table that has rows, as it was last seen. */
+export type SourceTable =
+  { readonly kind: 'index'; readonly live: LiveTable } | { readonly kind: 'external'; readonly table: ExternalTable };
+
+/** Where two have a table of one name, the earlier hides the later. */
+export interface CatalogParts {
+  readonly views: readonly View[];
+  readonly described: readonly DescribedTable[];
+  readonly indices?: ClusterCatalog;
+  readonly external?: ExternalCatalog;
+  /** What a view's query finds its tables by. */
+  readonly searchPath: string;
 }
 
-interface Listing {
-  /** The cluster state that it was read under, if we may see that. */
-  readonly state: string | undefined;
-  readonly tables: readonly Table[];
-  readonly expiry: number;
+const MAX_EXTERNAL_TABLES = 2000;
+
+function isOpenToExternal(schema: string): boolean {
+  return schema !== PUBLIC_SCHEMA && !isSystemSchema(schema);
 }
 
-interface DocumentCounts {
-  readonly indices?: Record<string, { readonly primaries?: { readonly docs?: { readonly count: number } } }>;
+function asSource(live: LiveTable | undefined): SourceTable | undefined {
+  return live && { kind: 'index', live };
 }
 
-const MAX_LIVE_TABLES = 2000;
-/** A user's rights can change while the cluster state does not. */
-const LISTING_MILLISECONDS = 30_000;
-const NO_ARRAYS: ReadonlySet<string> = new Set();
-
-/** The tables of one cluster. */
+/** All tables and views that one credential can reach. */
 export class Catalog {
-  readonly #live = new LRUCache<string, LiveTable>({ max: MAX_LIVE_TABLES });
-  readonly #closing = new AbortController();
-  #listing: Listing | undefined;
-  readonly #refreshListing = coalesce(() => this.#readListing());
+  readonly views: ReadonlyMap<string, View>;
+  readonly searchPath: string;
+  readonly #described: ReadonlyMap<string, DescribedTable>;
+  readonly #external = new LRUCache<string, ExternalTable>({ max: MAX_EXTERNAL_TABLES });
 
-  constructor(
-    private readonly cluster: Cluster,
-    private readonly pageSize?: number,
-  ) {
-    setMaxListeners(0, this.#closing.signal);
+  constructor(private readonly parts: CatalogParts) {
+    this.views = new Map(parts.views.map((view) => [keyOf(view), view]));
+    this.searchPath = parts.searchPath;
+    this.#described = new Map(parts.described.map((table) => [keyOf(table.description), table]));
   }
 
-  /** The table of this SQL name as it was last seen, without a request. */
-  peek(name: string): LiveTable | undefined {
-    const live = this.#live.get(name);
-    return live?.exists ? live : undefined;
+  /** Whether an index or a table file may be found in this schema. */
+  hasOwnSchema(schema: string): boolean {
+    return (
+      this.parts.indices?.schema === schema || this.parts.described.some((table) => table.description.schema === schema)
+    );
   }
 
-  /** The table of this SQL name as it is now. */
-  async find(name: string): Promise<LiveTable | undefined> {
-    if (!isIndexExpression(name)) return undefined;
-    const index = mayBeCut(name) ? await this.#fullName(name) : name;
-    const known = this.#live.get(name);
-    const live =
-      known?.target.index === index
-        ? known
-        : new LiveTable(name, { cluster: this.cluster, index, signal: this.#closing.signal }, this.pageSize);
-    // Statements that ask at the same time share what is learnt.
-    this.#live.set(name, live);
-    try {
-      await live.refresh(true);
-    } finally {
-      if (!live.exists) this.#live.delete(name);
-    }
-    return live.exists ? live : undefined;
+  /** Without a request. */
+  peek(name: QualifiedName): SourceTable | undefined {
+    const key = keyOf(name);
+    const described = this.#described.get(key);
+    if (described) return asSource(described.peek());
+    const table = this.#external.get(key);
+    return asSource(this.#indicesIn(name)?.peek(name.name)) ?? (table && { kind: 'external', table });
   }
 
-  /** Every index, alias and data stream, but for those whose names start with a dot. */
-  async list(): Promise<ListedTable[]> {
-    const query = { filter_path: 'indices.*.primaries.docs.count' };
-    const [tables, counts] = await Promise.all([
-      this.#refreshListing(),
-      optional(this.cluster.json<DocumentCounts>({ method: 'GET', path: '_stats/docs', query })),
+  /** As it is now. */
+  async find(name: QualifiedName): Promise<SourceTable | undefined> {
+    const key = keyOf(name);
+    const described = this.#described.get(key);
+    if (described) return asSource(await described.require());
+    const index = asSource(await this.#indicesIn(name)?.find(name.name));
+    if (index || !isOpenToExternal(name.schema)) return index;
+    const table = await this.parts.external?.find(name.schema, name.name);
+    this.#external.set(key, table);
+    return table && { kind: 'external', table };
+  }
+
+  /** Every table that no view hides. */
+  async list(): Promise<ListedTable<Table | ExternalTable>[]> {
+    const { described, indices, external } = this.parts;
+    const [lives, listed = [], externals = []] = await Promise.all([
+      Promise.all(described.map((table) => table.find())),
+      indices?.list(),
+      external?.list(),
     ]);
-    return tables.map((listed) => {
-      const live = this.#live.peek(listed.name);
-      const arrays = live?.table.indices[0]?.uuid === listed.indices[0]?.uuid ? live?.arrays : undefined;
-      const table = arrays?.size ? buildTable(listed.name, listed.index, listed.indices, arrays) : listed;
-      const sizes = table.indices.map(({ name }) => counts?.indices?.[name]?.primaries?.docs?.count ?? 0);
-      return { table, rowEstimate: counts && sizes.reduce((a, b) => a + b) };
-    });
+    const others = [
+      ...externals.filter(({ schema }) => isOpenToExternal(schema)).map((table) => ({ table })),
+      ...listed,
+    ];
+    const tables = [
+      ...others.filter(({ table }) => !this.#described.has(keyOf(table))),
+      ...lives.flatMap((live) => (live ? [{ table: live.table, rowEstimate: live.epoch.documents }] : [])),
+    ];
+    return tables.filter(({ table }) => !this.views.has(keyOf(table)));
   }
 
-  /** Stops the checks that run in the background. */
-  close(): void {
-    this.#closing.abort(new SqlError(SqlState.adminShutdown, 'the server is shutting down'));
-  }
-
-  async #fullName(name: string): Promise<string> {
-    if (name.includes('*')) {
-      throw new SqlError(SqlState.nameTooLong, `pattern "${name}" is too long`, {
-        detail: 'PostgreSQL cuts long names, which would change what the pattern matches.',
-        hint: 'Use a pattern of under 60 bytes, or an alias.',
-      });
-    }
-    return (await this.#refreshListing()).find((table) => table.name === name)?.index ?? name;
-  }
-
-  async #readListing(): Promise<readonly Table[]> {
-    const version = await optional(
-      this.cluster.bytes({ method: 'GET', path: '_cluster/state/version', query: { local: 'true' } }),
-    );
-    const state = version?.toString();
-    if (state !== undefined && state === this.#listing?.state && Date.now() < this.#listing.expiry)
-      return this.#listing.tables;
-    const members = new Map<string, IndexMapping[]>();
-    const definitions = parseReply<IndexDefinitions>(await fetchDefinitions(this.cluster, '*'));
-    for (const index of Object.keys(definitions).sort()) {
-      const definition = definitions[index]!;
-      const mapping = readMapping(index, definition);
-      for (const name of [index, definition.data_stream, ...Object.keys(definition.aliases ?? {})]) {
-        if (name && !name.startsWith('.')) members.set(name, [...(members.get(name) ?? []), mapping]);
-      }
-    }
-    const tables = [...sqlNames([...members.keys()])].map(([index, name]) =>
-      buildTable(name, index, members.get(index)!, NO_ARRAYS),
-    );
-    this.#listing = { state, tables, expiry: Date.now() + LISTING_MILLISECONDS };
-    return tables;
+  #indicesIn({ schema }: QualifiedName): ClusterCatalog | undefined {
+    const { indices } = this.parts;
+    return indices?.schema === schema ? indices : undefined;
   }
 }

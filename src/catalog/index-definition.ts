@@ -32,8 +32,8 @@ export interface Property {
 export interface RootMapping extends Property {
   readonly _source?: { readonly enabled?: Flag; readonly includes?: string[]; readonly excludes?: string[] };
   readonly _meta?: { readonly trino?: unknown; readonly presto?: unknown; readonly description?: unknown };
-  readonly runtime?: object;
-  readonly derived?: object;
+  readonly runtime?: Property['properties'];
+  readonly derived?: Property['properties'];
 }
 
 export type IndexSettings = Readonly<Record<string, string>>;

@@ -1,15 +1,17 @@
-import { parseReply } from '../elastic/cluster.js';
+import type { TableDescription } from '../config/table-files.js';
+import { parseReply, type Cluster } from '../elastic/cluster.js';
 import { matchAll } from '../elastic/dsl.js';
 import { ClusterError } from '../elastic/error.js';
 import { fetchPage, searchRequest, type Target } from '../elastic/search.js';
 import { AUDIT_LIMIT, sourceValues } from './audits.js';
 import { coalesce } from './coalesce.js';
+import { withDescription } from './described-mapping.js';
 import { readEpoch, type Epoch } from './epoch.js';
 import { Facts, type Check } from './facts.js';
 import { describeAliases, fetchAlias, fetchDefinitions, type IndexDefinitions } from './index-definition.js';
 import { readMapping, type IndexMapping } from './mapping.js';
 import { isGlimpseWhole, severalValues, severalValuesGlimpse } from './probes.js';
-import { buildTable, maxResultWindow, type Column, type Table } from './table.js';
+import { buildTable, maxResultWindow, type Column, type Table, type TableIdentity } from './table.js';
 
 /** A change of mapping that comes with no write goes unnoticed for at most this long. */
 const MAPPING_MILLISECONDS = 1000;
@@ -17,8 +19,19 @@ const PAGE_BYTES = 4_000_000;
 const SAMPLE_SIZE = 20;
 const NO_DOCUMENTS: Epoch = { signature: '', documents: 0, copies: [] };
 
+/** How the tables of one cluster are read. */
+export interface Reach {
+  readonly cluster: Cluster;
+  /** Stops the checks that run in the background. */
+  readonly signal: AbortSignal;
+  /** Hits or groups to a request. By default it follows the size of the documents. */
+  readonly pageSize?: number;
+}
+
 /** Follows one table as its mappings and documents change. */
 export class LiveTable {
+  readonly target: Target;
+  readonly fixedPageSize: number | undefined;
   table: Table;
   epoch = NO_DOCUMENTS;
   #definitions = '';
@@ -34,11 +47,13 @@ export class LiveTable {
   readonly #refresh = coalesce(() => this.#read());
 
   constructor(
-    name: string,
-    readonly target: Target,
-    readonly fixedPageSize: number | undefined,
+    identity: TableIdentity,
+    { cluster, signal, pageSize }: Reach,
+    private readonly description?: TableDescription,
   ) {
-    this.table = buildTable(name, target.index, [], new Set());
+    this.target = { cluster, signal, index: identity.index };
+    this.fixedPageSize = pageSize;
+    this.table = buildTable(identity, [], new Set());
   }
 
   get exists(): boolean {
@@ -154,7 +169,7 @@ export class LiveTable {
     const definitions = parseReply<IndexDefinitions>(text);
     const indices = Object.keys(definitions)
       .sort()
-      .map((name) => readMapping(name, definitions[name]!));
+      .map((name) => withDescription(readMapping(name, definitions[name]!), this.description));
     const aliases = describeAliases(definitions, this.target.index);
     const uuids = new Set(indices.map(({ uuid }) => uuid));
     // Another filter shows other documents, and so does an index that was made anew.
@@ -176,7 +191,8 @@ export class LiveTable {
   }
 
   #rebuild(indices: readonly IndexMapping[]): void {
-    this.table = buildTable(this.table.name, this.target.index, indices, this.arrays);
+    const order = this.description?.columns?.map(({ name }) => name);
+    this.table = buildTable(this.table, indices, this.arrays, order);
   }
 }
 

@@ -1,12 +1,18 @@
 import type { FieldSpec, Origin } from '../rows/contract.js';
 import { fieldType } from '../rows/field-types.js';
+import type { SqlType } from '../sql/types.js';
 import { indexedCopy, type IndexedCopy } from './indexed-copy.js';
 import { flag, type IndexDefinition, type Property, type RootMapping } from './index-definition.js';
+import { nestedFieldsOf, type NestedField } from './nested-fields.js';
+import { runtimeFields } from './runtime-fields.js';
 
 export interface MappedField {
   readonly spec: FieldSpec;
   readonly origin: Origin;
+  /** Where a table file declares a wider one than the field's own. */
+  readonly sqlType?: SqlType;
   readonly copy?: IndexedCopy;
+  readonly nestedFields?: readonly NestedField[];
   /** Its text is searchable as the standard analyzer's words. */
   readonly hasStandardWords: boolean;
   /** Documents were accepted without being mapped, so some may hold the field from before it was indexed. */
@@ -18,6 +24,8 @@ export interface MappedField {
 export interface IndexMapping {
   readonly name: string;
   readonly uuid: string;
+  /** Only version 6 has one. */
+  readonly mappingType?: string;
   readonly shards: number;
   readonly maxResultWindow: number;
   readonly maxTermsCount: number;
@@ -121,16 +129,16 @@ function targetOf(
 }
 
 /** Version 6 puts the mapping under the name of its type. */
-function rootOf(mappings: IndexDefinition['mappings'] = {}): RootMapping {
-  if ('properties' in mappings) return mappings;
+function rootOf(mappings: IndexDefinition['mappings'] = {}): [type: string | undefined, root: RootMapping] {
+  if ('properties' in mappings) return [undefined, mappings];
   const typed = Object.entries(mappings as Record<string, RootMapping | null>).find(
     ([name, inner]) => name !== '_default_' && name !== '_meta' && inner?.properties,
   );
-  return typed?.[1] ?? mappings;
+  return typed ? [typed[0], typed[1]!] : [undefined, mappings];
 }
 
 export function readMapping(name: string, { mappings, settings = {} }: IndexDefinition): IndexMapping {
-  const root = rootOf(mappings);
+  const [mappingType, root] = rootOf(mappings);
   const all = [...leaves(root, '', true)];
   const targets = new Set(copyTargets(root));
   const redefinesStandard = Object.keys(settings).some((key) =>
@@ -150,11 +158,12 @@ export function readMapping(name: string, { mappings, settings = {} }: IndexDefi
     const origin = originOf(root, spec, property);
     if (!origin) continue;
     // Searches on such a name see computed values, not the document's.
-    const isComputed = property.script !== undefined || Object.hasOwn({ ...root.runtime, ...root.derived }, path);
+    const isComputed = property.script !== undefined;
     fields.set(path, {
       spec,
       origin,
       copy: isComputed ? undefined : indexedCopy(path, property, targets.has(path), settings),
+      nestedFields: nestedFieldsOf(path, property, isDynamic, root, settings),
       hasStandardWords:
         spec.type === 'text' &&
         flag(property.index, true) &&
@@ -166,13 +175,17 @@ export function readMapping(name: string, { mappings, settings = {} }: IndexDefi
       description: property.meta?.description,
     });
   }
+  // As in a search, a runtime field hides a mapped one of its name.
+  for (const [path, field] of runtimeFields(root))
+    fields.set(path, { ...field, isDeclaredArray: isDeclaredArray(root._meta?.trino ?? root._meta?.presto, path) });
   for (const { path, property } of all) {
     const target = property.type === 'alias' && targetOf(property.path ?? '', fields, all);
     if (target) fields.set(path, target);
   }
   return {
     name,
-    answersTo: answering(fields, [...searchableNames(root), ...Object.keys({ ...root.runtime, ...root.derived })]),
+    answersTo: answering(fields, searchableNames(root)),
+    mappingType,
     uuid: settings['index.uuid'] ?? name,
     shards: Number(settings['index.number_of_shards'] ?? 1),
     maxResultWindow: Number(settings['index.max_result_window'] ?? 10_000),

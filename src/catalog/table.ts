@@ -1,4 +1,5 @@
 import { fieldType } from '../rows/field-types.js';
+import type { QualifiedName } from '../sql/names.js';
 import { WIDENING, type ColumnType, type SqlType } from '../sql/types.js';
 import type { IndexedCopy } from './indexed-copy.js';
 import type { IndexMapping, MappedField } from './mapping.js';
@@ -20,12 +21,13 @@ export interface Column extends ColumnType {
   readonly signature: string;
 }
 
-/** An index, alias, data stream or pattern, as its mappings were at one moment. */
-export interface Table {
-  readonly schema: string;
-  readonly name: string;
+export interface TableIdentity extends QualifiedName {
   /** What the cluster calls it. */
   readonly index: string;
+}
+
+/** An index, alias, data stream or pattern, as its mappings were at one moment. */
+export interface Table extends TableIdentity {
   readonly version: string;
   readonly comment?: string;
   readonly indices: readonly IndexMapping[];
@@ -55,7 +57,7 @@ function mergeColumn(
   indices: readonly IndexMapping[],
 ): Column {
   const all = [...fields.values()];
-  const type = all.map(({ spec }) => fieldType(spec.type).sqlType).reduce(commonType);
+  const type = all.map(({ spec, sqlType }) => sqlType ?? fieldType(spec.type).sqlType).reduce(commonType);
   const copies = all.map(({ copy }) => copy);
   // A search goes to all indices, so in those without the column its names must find nothing.
   const strangers = indices.length > fields.size ? indices.filter((index) => !fields.has(index.name)) : [];
@@ -84,12 +86,12 @@ function mergeColumn(
   };
 }
 
-/** `arrays` has the paths that are known to hold several values in some document. */
+/** `arrays` has the paths that are known to hold several values in some document. `order` is a table file's. */
 export function buildTable(
-  name: string,
-  index: string,
+  { schema, name, index }: TableIdentity,
   indices: readonly IndexMapping[],
   arrays: ReadonlySet<string>,
+  order?: readonly string[],
 ): Table {
   const fieldsByPath = new Map<string, Map<string, MappedField>>();
   for (const mapping of indices) {
@@ -97,14 +99,15 @@ export function buildTable(
       fieldsByPath.set(path, (fieldsByPath.get(path) ?? new Map<string, MappedField>()).set(mapping.name, field));
     }
   }
-  const paths = [...fieldsByPath.keys()].sort(compareBytes).slice(0, MAX_COLUMNS);
+  const ordered = order?.filter((path) => fieldsByPath.has(path)) ?? [...fieldsByPath.keys()].sort(compareBytes);
+  const paths = ordered.slice(0, MAX_COLUMNS);
   const columns = [...sqlNames(paths)].map(([path, columnName]) =>
     mergeColumn(columnName, path, fieldsByPath.get(path)!, arrays.has(path), indices),
   );
   const comment = commentOn(name, index, indices.at(-1)?.description);
   const shape = columns.map((column) => [column.name, column.type, column.isArray, column.comment]);
   return {
-    schema: 'public',
+    schema,
     name,
     index,
     version: digest(JSON.stringify([comment, shape])),

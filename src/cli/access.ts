@@ -1,82 +1,127 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { ClusterLogin } from '../auth/cluster-login.js';
 import { Leases } from '../auth/leases.js';
-import { Catalog } from '../catalog/catalog.js';
+import type { ExternalCatalog } from '../catalog/external.js';
 import { NO_RETRIES } from '../config/backoff.js';
-import type { ClusterSettings } from '../config/cluster-settings.js';
 import type { Authentication } from '../config/security.js';
 import { Cluster } from '../elastic/cluster.js';
 import type { Engines } from '../engine/contract.js';
 import type { Queries } from '../query/contract.js';
 import { QueryService } from '../query/queries.js';
-import { openAccess, type Access } from '../session/access.js';
+import type { Access, Grant } from '../session/access.js';
+import { mainCluster, openCatalog, openExternal, readSources, type SourceOptions, type Sources } from './sources.js';
 
-export interface AccessOptions {
-  readonly cluster: ClusterSettings;
+export interface AccessOptions extends SourceOptions {
   readonly authentication?: Authentication;
   readonly log: (message: string) => void;
 }
 
 export interface ClosableAccess extends Access {
+  /** Open sessions use the new settings from their next statement on. Changes nothing if it rejects. */
+  reload(options: AccessOptions): Promise<void>;
   close(): Promise<void>;
 }
 
-/** The cluster as one credential sees it. */
-interface Realm {
-  readonly cluster: Cluster;
-  readonly queries: Queries;
-  readonly close: () => Promise<void>;
+/** What one reading of the configuration gave. */
+interface Generation {
+  readonly sources: Sources;
+  readonly external: ExternalCatalog | undefined;
+  /** Present when passwords go to the cluster. */
+  readonly login: ClusterLogin | undefined;
 }
 
 const MAX_IDLE_REALMS = 64;
 const REALM_IDLE_MS = 10 * 60_000;
+/** How long a statement may go on reading after its settings have been replaced. */
+const RETIREMENT_MS = 60 * 60_000;
 
-function openRealm(
-  { cluster: settings }: AccessOptions,
-  engines: Engines,
-  authorization = settings.authorization,
-): Realm {
-  const cluster = new Cluster({ ...settings, authorization });
-  const catalog = new Catalog(cluster, settings.scrollSize);
-  const close = async (): Promise<void> => {
-    catalog.close();
-    await cluster.close();
-  };
-  return { cluster, queries: new QueryService(catalog, engines), close };
+/** Closes what a reload has replaced, once its readers have had their time. */
+class Retirements {
+  readonly #waiting = new Set<() => Promise<void>>();
+
+  add(close: () => Promise<void>): void {
+    this.#waiting.add(close);
+    setTimeout(() => this.#waiting.delete(close) && void close(), RETIREMENT_MS).unref();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(Array.from(this.#waiting, (close) => close()));
+    this.#waiting.clear();
+  }
 }
 
-function passThrough(options: AccessOptions, engines: Engines): ClosableAccess {
-  const login = new ClusterLogin(options.cluster, options.log);
-  const realms = new Leases<Realm>(MAX_IDLE_REALMS, REALM_IDLE_MS);
-  // A realm's name travels with every statement, so it must not give the password away.
-  const namingKey = randomBytes(32);
-  return {
-    checksPasswords: true,
-    async admit(connection, user, isExposed) {
-      const authorization = await login.check(connection, user, isExposed);
-      const realm = createHmac('sha256', namingKey).update(authorization).digest('base64');
-      const { resource, release } = realms.take(realm, () => openRealm(options, engines, authorization));
-      return { queries: resource.queries, realm, release };
-    },
-    close: () => realms.close(),
-  };
+async function readGeneration(options: AccessOptions): Promise<Generation> {
+  const sources = readSources(options);
+  const passesLogins = options.authentication?.kind === 'cluster';
+  const login = passesLogins ? new ClusterLogin(mainCluster(sources), options.log) : undefined;
+  return { sources, login, external: await openExternal(sources) };
+}
+
+function warnIfDown({ sources, login }: Generation, log: AccessOptions['log']): void {
+  const settings = mainCluster(sources);
+  if (login || settings.nodes.length === 0) return;
+  const cluster = new Cluster(settings);
+  void cluster
+    .bytes({ method: 'GET', path: '', retry: NO_RETRIES })
+    .catch((error: Error) =>
+      log(`elastigres: ${error.message}. Queries will fail until that is mended; check the URL.`),
+    )
+    .finally(() => cluster.close());
 }
 
 /** The cluster need not be up yet. */
 export async function startAccess(options: AccessOptions, engines: Engines): Promise<ClosableAccess> {
   const { authentication, log } = options;
-  if (authentication?.kind === 'cluster') return passThrough(options, engines);
-  const users = authentication && new (await import('../auth/user-login.js')).UserLogin(authentication.file, log);
-  const { cluster, queries, close } = openRealm(options, engines);
-  cluster
-    .bytes({ method: 'GET', path: '', retry: NO_RETRIES })
-    .catch((error: Error) =>
-      log(`elastigres: ${error.message}. Queries will fail until that is mended; check the URL.`),
-    );
-  if (!users) return { ...openAccess(queries), close };
+  const users =
+    authentication?.kind === 'users'
+      ? new (await import('../auth/user-login.js')).UserLogin(authentication.file, log)
+      : undefined;
+  let generation = await readGeneration(options);
+  warnIfDown(generation, log);
+  const retirements = new Retirements();
+
+  /** The tables as one credential sees them, under the latest settings. */
+  const openRealm = (authorization?: string): { queries: Queries; close(): Promise<void> } => {
+    let opened: { generation: Generation; queries: Queries; close: () => Promise<void> } | undefined;
+    const current = (): Queries => {
+      if (opened?.generation === generation) return opened.queries;
+      if (opened) retirements.add(opened.close);
+      const { catalog, close } = openCatalog(generation.sources, generation.external, authorization);
+      opened = { generation, queries: new QueryService(catalog, engines), close };
+      return opened.queries;
+    };
+    return {
+      queries: {
+        describe: (...args) => current().describe(...args),
+        defineView: (...args) => current().defineView(...args),
+        run: (...args) => current().run(...args),
+      },
+      close: async () => opened?.close(),
+    };
+  };
+  const shared = openRealm();
+  const realms = new Leases<typeof shared>(MAX_IDLE_REALMS, REALM_IDLE_MS);
+  // A realm's name travels with every statement, so it must not give the password away.
+  const namingKey = randomBytes(32);
+
   return {
-    checksPasswords: true,
-    admit: (connection, user) => users.check(connection, user).then(() => ({ queries })),
-    close,
+    checksPasswords: authentication !== undefined,
+    async admit(connection, user, isExposed): Promise<Grant> {
+      await users?.check(connection, user);
+      if (!generation.login) return { queries: shared.queries };
+      const authorization = await generation.login.check(connection, user, isExposed);
+      const realm = createHmac('sha256', namingKey).update(authorization).digest('base64');
+      const { resource, release } = realms.take(realm, () => openRealm(authorization));
+      return { queries: resource.queries, realm, release };
+    },
+    async reload(latest) {
+      const { external } = generation;
+      generation = await readGeneration(latest);
+      if (external) retirements.add(() => external.close());
+      warnIfDown(generation, log);
+    },
+    async close() {
+      await Promise.all([shared.close(), realms.close(), retirements.close(), generation.external?.close()]);
+    },
   };
 }

@@ -1,19 +1,22 @@
+import type { QualifiedName } from '../sql/names.js';
 import type { Description, Format, Parameter, RowStream, StatementContext } from '../sql/result.js';
 import type { ColumnType } from '../sql/types.js';
 
 /** Holds the scan tables and marker functions. Clients hide schemas whose names start with `pg_`. */
 export const INTERNAL_SCHEMA = 'pg_elastigres';
 
-/** An empty table that stands for a source's table when PostgreSQL binds a query or lists its catalog. */
-export interface TableDefinition {
-  readonly schema: string;
-  /** At most 63 bytes, like each column's name. */
-  readonly name: string;
+/**
+ * An empty table that stands for a source's table when PostgreSQL binds a query or lists its catalog, or a view of such
+ * tables. Each name has at most 63 bytes.
+ */
+export interface TableDefinition extends QualifiedName {
   /** Differs whenever the columns or comments do, whichever realm they were found in. */
   readonly version: string;
   readonly comment?: string;
   readonly rowEstimate?: number;
   readonly columns: readonly ColumnDefinition[];
+  /** Makes it a view, whose `columns` are empty. It must come after all that it reads. */
+  readonly view?: { readonly boundQuery: string; readonly columnNames: readonly string[] };
 }
 
 export interface ColumnDefinition extends ColumnType {
@@ -26,7 +29,7 @@ export interface EngineJob {
   /** Created or redefined before the job runs, where the engine lacks this version. */
   readonly tables: readonly TableDefinition[];
   /** Tables that do not exist (any more), and are dropped if the engine has them. */
-  readonly absentTables?: readonly { readonly schema: string; readonly name: string }[];
+  readonly absentTables?: readonly QualifiedName[];
   /** `tables` are all there are, so the engine drops any other, as it does after a job of another realm. */
   readonly isWholeCatalog?: boolean;
 }

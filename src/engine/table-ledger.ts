@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { EngineJob } from './contract.js';
+import { keyOf, TEMPORARY_SCHEMA } from '../sql/names.js';
+import type { EngineJob, TableDefinition } from './contract.js';
 import type { PlacedTable, TableChanges } from './messages.js';
 
 /** Above any OID that a worker assigns by itself, and below 2^31, since some clients read an OID as an int4. */
@@ -8,10 +9,6 @@ const FIRST_OID = 2 ** 24;
 const OIDS_PER_BLOCK = 4;
 const BLOCKS = (2 ** 31 - FIRST_OID) / OIDS_PER_BLOCK;
 
-function keyOf(schema: string, name: string): string {
-  return `${schema}\0${name}`;
-}
-
 /** Gives a name the same OID in every worker and, unless two hashes collide, in every process. */
 export class OidRegistry {
   readonly #oids = new Map<string, number>();
@@ -19,7 +16,7 @@ export class OidRegistry {
 
   /** A schema's own OID is that of the empty name. */
   oidOf(schema: string, name = ''): number {
-    const key = keyOf(schema, name);
+    const key = keyOf({ schema, name });
     let oid = this.#oids.get(key);
     if (oid !== undefined) return oid;
     let block = createHash('sha256').update(key).digest().readUIntBE(0, 6);
@@ -36,11 +33,14 @@ interface Entry {
   /** Absent if it is not known whether the worker has the table. */
   readonly version?: string;
   readonly rowEstimate?: number;
+  readonly isView: boolean;
+  readonly isTemporary: boolean;
 }
 
 /** The placeholder tables that one worker has, so that only changes are sent to it. */
 export class TableLedger {
   readonly #entries = new Map<string, Entry>();
+  readonly #views = new Map<string, Entry>();
   /** Whose tables they are. Null if a failed change may have left some of an earlier realm's. */
   #realm: string | undefined | null;
 
@@ -56,53 +56,70 @@ export class TableLedger {
 
   /** How many tables the job would have created, or dropped for being another realm's. */
   countChanges(job: EngineJob): number {
-    const present = job.tables.filter(
-      ({ schema, name, version }) => this.#entries.get(keyOf(schema, name))?.version === version,
-    ).length;
+    const present = job.tables.filter((table) => this.#entries.get(keyOf(table))?.version === table.version).length;
     return job.tables.length - present + (this.isOfRealm(job) ? 0 : this.size - present);
   }
 
   /** Returns the changes that the job needs, if any, with a way to take note that they may not all have been made. */
   update(job: EngineJob): { changes: TableChanges; markUncertain: () => void } | undefined {
-    const wanted = new Map(job.tables.map((table) => [keyOf(table.schema, table.name), table]));
-    const touched = new Map<string, number>();
-    const drop: number[] = [];
-    const create: PlacedTable[] = [];
-    const estimates: TableChanges['estimates'][number][] = [];
-
-    const absent = job.absentTables?.map(({ schema, name }) => keyOf(schema, name)) ?? [];
+    const wanted = new Map(job.tables.map((table) => [keyOf(table), table]));
     const isNewRealm = !this.isOfRealm(job);
     this.#realm = job.context.realm;
-    for (const key of job.isWholeCatalog || isNewRealm ? this.#entries.keys() : absent) {
-      const entry = this.#entries.get(key);
-      if (!entry || wanted.has(key)) continue;
-      drop.push(entry.oid);
-      touched.set(key, entry.oid);
+    const touched = this.#outdated(job, wanted, isNewRealm);
+    const drop = Array.from(touched.values(), ({ oid }) => oid);
+    for (const key of touched.keys()) {
       this.#entries.delete(key);
+      this.#views.delete(key);
     }
-    for (const [key, table] of wanted) {
-      const { schema, name, version, comment, rowEstimate, columns } = table;
-      const entry = this.#entries.get(key);
-      if (entry?.version === version && entry.rowEstimate === rowEstimate) continue;
+
+    const create: PlacedTable[] = [];
+    const estimates: TableChanges['estimates'][number][] = [];
+    for (const [key, { schema, name, version, comment, rowEstimate, columns, view }] of wanted) {
+      const known = this.#entries.get(key);
+      if (known && known.rowEstimate === rowEstimate) continue;
       const oid = this.oids.oidOf(schema, name);
-      if (entry?.version === version) {
+      if (known) {
         estimates.push({ oid, rowEstimate });
       } else {
-        if (entry) drop.push(oid);
         // Callers' objects may hold more than a definition, and not all of that can cross threads.
         const plain = columns.map(({ name, type, isArray, comment }) => ({ name, type, isArray, comment }));
         const schemaOid = this.oids.oidOf(schema);
-        create.push({ schema, name, version, comment, rowEstimate, columns: plain, oid, schemaOid });
+        create.push({ schema, name, version, comment, rowEstimate, columns: plain, view, oid, schemaOid });
       }
-      touched.set(key, oid);
-      this.#entries.set(key, { oid, version, rowEstimate });
+      const entry = { oid, version, rowEstimate, isView: view !== undefined, isTemporary: schema === TEMPORARY_SCHEMA };
+      touched.set(key, entry);
+      this.#keep(key, entry);
     }
 
     if (touched.size === 0 && !isNewRealm) return undefined;
     const markUncertain = (): void => {
-      touched.forEach((oid, key) => this.#entries.set(key, { oid }));
+      touched.forEach((entry, key) => this.#keep(key, { ...entry, version: undefined }));
       if (isNewRealm) this.#realm = null;
     };
     return { changes: { isNewRealm, drop, create, estimates }, markUncertain };
+  }
+
+  #keep(key: string, entry: Entry): void {
+    this.#entries.set(key, entry);
+    if (entry.isView) this.#views.set(key, entry);
+  }
+
+  #outdated(job: EngineJob, wanted: ReadonlyMap<string, TableDefinition>, isNewRealm: boolean): Map<string, Entry> {
+    // A temporary view may be another session's.
+    const temporary = [...this.#views].flatMap(([key, { isTemporary }]) => (isTemporary ? [key] : []));
+    const absent = job.absentTables?.map(keyOf) ?? [];
+    const doubtful =
+      job.isWholeCatalog || isNewRealm ? this.#entries.keys() : [...wanted.keys(), ...absent, ...temporary];
+    const outdated = new Map<string, Entry>();
+    for (const key of doubtful) {
+      const entry = this.#entries.get(key);
+      if (entry && (entry.version === undefined || entry.version !== wanted.get(key)?.version))
+        outdated.set(key, entry);
+    }
+    // Views are quick to make, so all go that could depend on what is dropped.
+    const isLastingDropped = [...outdated.values()].some(({ isTemporary }) => !isTemporary);
+    for (const [key, entry] of outdated.size > 0 ? this.#views : [])
+      if (isLastingDropped || entry.isTemporary) outdated.set(key, entry);
+    return outdated;
   }
 }

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { RangeVar } from 'libpg-query';
-import type { LiveTable } from '../catalog/live-table.js';
+import type { SourceTable } from '../catalog/catalog.js';
 import { Reliance } from '../catalog/reliance.js';
 import type { Table } from '../catalog/table.js';
 import { INTERNAL_SCHEMA, type EngineJob, type Engines } from '../engine/contract.js';
@@ -31,7 +31,7 @@ export interface AttemptOptions {
   readonly zones: Zones;
   readonly capabilities: Capabilities;
   readonly job: EngineJob;
-  readonly tables: readonly LiveTable[];
+  readonly tables: readonly SourceTable[];
   readonly wantsAllColumns: boolean;
   readonly mayBeQuiet: boolean;
   readonly parameters: readonly Parameter[];
@@ -60,13 +60,15 @@ export class Attempt {
     job.context.signal.throwIfAborted();
     job.context.signal.addEventListener('abort', this.#cancel);
     setMaxListeners(0, signal);
+    const lives = tables.flatMap((source) => (source.kind === 'index' ? [source.live] : []));
     this.#reliances = new Map(
-      tables.map((live) => [live.table, new Reliance(live, { ...live.target, signal }, wantsAllColumns, mayBeQuiet)]),
+      lives.map((live) => [live.table, new Reliance(live, { ...live.target, signal }, wantsAllColumns, mayBeQuiet)]),
     );
     const evaluator = new Evaluator(engines, job, parameters);
     this.#context = {
-      ...schemaOf(new Map(tables.map(({ table }) => [table.name, table])), engines),
+      ...schemaOf(tables, engines),
       ...capabilities,
+      signal,
       parameters,
       isApproximate: settings.get('elastigres.approximate') === 'on',
       relianceOn: (table) => this.#reliances.get(table)!,

@@ -1,5 +1,6 @@
 import type { Statement } from '../sql/parser.js';
 import type { Description, Field, Format, Parameter, RowStream, StatementContext } from '../sql/result.js';
+import type { View } from '../sql/view.js';
 
 export interface QueryRequest {
   readonly statement: Statement;
@@ -14,6 +15,13 @@ export interface QueryResult {
   /** Absent when the statement returns no rows. */
   readonly fields?: readonly Field[];
   readonly rows: RowStream;
+}
+
+/** A temporary view, whose query is fixed as it was bound. */
+export interface DefinedView extends View {
+  readonly fields: readonly Field[];
+  /** The temporary views that it names. */
+  readonly reads: readonly string[];
 }
 
 /**
@@ -31,6 +39,8 @@ export interface Queries {
     context: StatementContext,
     isBinding: boolean,
   ): Promise<Description>;
+  /** Checks a view's query. Error positions refer to that. */
+  defineView(view: View, context: StatementContext): Promise<DefinedView>;
   /** Resolves once the columns are certain, which is when the first rows, the end or an error is ready. */
   run(request: QueryRequest, context: StatementContext): Promise<QueryResult>;
 }

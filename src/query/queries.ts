@@ -4,15 +4,19 @@ import { MAX_COLUMNS, type Table } from '../catalog/table.js';
 import { ClusterError } from '../elastic/error.js';
 import type { Engines } from '../engine/contract.js';
 import { SqlError, SqlState } from '../sql/error.js';
-import type { Statement } from '../sql/parser.js';
+import { keyOf, TEMPORARY_SCHEMA } from '../sql/names.js';
+import { parseStatement, type Statement } from '../sql/parser.js';
 import type { Completion, Description, Field, RowBatch, RowStream, StatementContext } from '../sql/result.js';
+import type { View } from '../sql/view.js';
+import { Analyzer } from './analyzer.js';
 import { Attempt, type Capabilities } from './attempt.js';
 import { Binder, type Bound } from './binder.js';
-import type { Queries, QueryRequest, QueryResult } from './contract.js';
+import type { DefinedView, Queries, QueryRequest, QueryResult } from './contract.js';
 import { explain } from './explain.js';
 import { ArrayFoundError, explainFailure } from './failures.js';
 import { isRows } from './streams.js';
-import { jobFor } from './tables.js';
+import { jobFor, requireUnchanged } from './tables.js';
+import { viewFields } from './views.js';
 import { Zones } from './zones.js';
 
 /** Each new try knows more than the last, so only a table that keeps changing uses them up. */
@@ -62,6 +66,7 @@ async function confirmedRows(rows: RowStream, attempt: Attempt): Promise<RowStre
 }
 
 export class QueryService implements Queries {
+  readonly #analyzer: Analyzer;
   readonly #binder: Binder;
   readonly #zones = new Zones();
   readonly #capabilities: Capabilities = { allowsPatterns: true, allowsScripts: true };
@@ -70,7 +75,8 @@ export class QueryService implements Queries {
     private readonly catalog: Catalog,
     private readonly engines: Engines,
   ) {
-    this.#binder = new Binder(catalog, engines);
+    this.#analyzer = new Analyzer(catalog, engines);
+    this.#binder = new Binder(catalog, engines, this.#analyzer);
   }
 
   async describe(
@@ -81,6 +87,27 @@ export class QueryService implements Queries {
   ): Promise<Description> {
     try {
       return (await this.#binder.bind(statement, parameterTypes, context, isBinding)).description;
+    } catch (error) {
+      throw explainFailure(error);
+    }
+  }
+
+  async defineView(view: View, context: StatementContext): Promise<DefinedView> {
+    try {
+      const { description, views, expand } = await this.#analyzer.analyze(
+        parseStatement(view.query),
+        [],
+        context,
+        true,
+      );
+      const [parameter] = description.parameterTypes;
+      if (parameter !== undefined) throw new SqlError(SqlState.undefinedParameter, 'there is no parameter $1');
+      const fields = viewFields(view, description.fields ?? []);
+      const { text: query, viewsRead } = await expand();
+      const reads = views
+        .filter((read) => read.schema === TEMPORARY_SCHEMA && viewsRead.has(keyOf(read)))
+        .map(({ name }) => name);
+      return { ...view, query, columnNames: fields.map(({ name }) => name), fields, reads };
     } catch (error) {
       throw explainFailure(error);
     }
@@ -111,7 +138,7 @@ export class QueryService implements Queries {
   }
 
   async #open(
-    { query, versions, references, literals }: Bound,
+    { query, tables: versions, views, references, literals }: Bound,
     request: QueryRequest,
     context: StatementContext,
     tries: number,
@@ -119,17 +146,12 @@ export class QueryService implements Queries {
     const { statement, resultFormats } = request;
     const parameters = literals ?? request.parameters;
     const { engines, catalog } = this;
-    const tables = [...versions.keys()].flatMap((name) => catalog.peek(name) ?? []);
-    const job = await jobFor(
-      catalog,
-      tables.map(({ table }) => table),
-      references.needsCatalog,
-      context,
-    );
+    // An index's plan is confirmed as it is read, which the second source cannot do.
+    for (const table of versions) if (catalog.peek(table)?.kind === 'external') await catalog.find(table);
+    const tables = requireUnchanged(catalog, versions);
+    const job = await jobFor(catalog, tables, views, references.needsCatalog, context);
     if (!query) return engines.execute(job, { sql: statement.text, parameters, resultFormats, scans: [] });
-    if (tables.length < versions.size || tables.some(({ table }) => table.version !== versions.get(table.name))) {
-      throw new StalePlanError([...versions.keys()].join(', '), 'its columns changed');
-    }
+    if (references.needsCatalog) requireUnchanged(catalog, versions);
 
     const started = performance.now();
     // A table that never stops changing must not keep a query from being answered.
@@ -154,7 +176,8 @@ export class QueryService implements Queries {
           : await attempt.open(plan, resultFormats),
         attempt,
       );
-      for (const { table } of references.wantsAllColumns ? tables : []) warnOfOmittedFields(table, context);
+      for (const source of references.wantsAllColumns ? tables : [])
+        if (source.kind === 'index') warnOfOmittedFields(source.live.table, context);
       return rows;
     } catch (error) {
       attempt.close();

@@ -1,13 +1,14 @@
 import type { Node } from 'libpg-query';
 import { SqlError, SqlState } from '../sql/error.js';
+import { keyOf } from '../sql/names.js';
 import { namesOf } from '../sql/nodes.js';
 import type { Statement } from '../sql/parser.js';
+import { tableReferences } from '../sql/table-references.js';
 import { selectsIn, walk } from '../sql/tree.js';
 
 /** What a statement may use, read off its text before PostgreSQL has bound it. It errs toward too much. */
 export interface References {
-  readonly tables: ReadonlySet<string>;
-  readonly ctes: ReadonlySet<string>;
+  readonly tables: readonly { readonly schema?: string; readonly name: string }[];
   readonly columns: ReadonlySet<string>;
   /** It has a star, or uses columns in some other way that does not name them. */
   readonly wantsAllColumns: boolean;
@@ -41,26 +42,38 @@ export function refuseWrites(tree: Node): void {
 }
 
 export function referencesOf({ text, tree }: Statement, isSystemRelation: (name: string) => boolean): References {
-  const [tables, ctes, columns, ranges] = [new Set<string>(), new Set<string>(), new Set<string>(), new Set<string>()];
+  const [columns, ranges] = [new Set<string>(), new Set<string>()];
+  const tables = new Map<string, References['tables'][number]>();
   let wantsAllColumns = false;
   let needsCatalog = 'DoStmt' in tree || CATALOG_FUNCTIONS.test(text);
   walk(tree, (node) => {
-    if ('CommonTableExpr' in node) ctes.add(node.CommonTableExpr.ctename!);
     if ('ColumnRef' in node) columns.add(namesOf(node.ColumnRef.fields).at(-1)!);
     if ('JoinExpr' in node) {
       for (const name of namesOf(node.JoinExpr.usingClause)) columns.add(name);
       wantsAllColumns ||= Boolean(node.JoinExpr.isNatural ?? node.JoinExpr.alias);
     }
-    if (!('RangeVar' in node)) return;
+  });
+  for (const node of tableReferences(tree)) {
     const { schemaname, relname = '', alias } = node.RangeVar;
     const isSystem = schemaname
       ? schemaname === 'pg_catalog' || schemaname === 'information_schema'
       : isSystemRelation(relname);
     if (isSystem) needsCatalog ||= !WITHOUT_TABLES.test(relname);
-    else if ((schemaname ?? 'public') === 'public') tables.add(relname);
+    else tables.set(keyOf({ schema: schemaname ?? '', name: relname }), { schema: schemaname, name: relname });
     ranges.add(alias?.aliasname ?? relname);
     wantsAllColumns ||= alias?.colnames !== undefined;
-  });
+  }
   wantsAllColumns ||= columns.has('*') || [...ranges].some((range) => columns.has(range));
-  return { tables, ctes, columns, wantsAllColumns, needsCatalog };
+  return { tables: [...tables.values()], columns, wantsAllColumns, needsCatalog };
+}
+
+/** A statement uses all that its views use. */
+export function includingViews(own: References, views: readonly References[]): References {
+  const all = [own, ...views];
+  return {
+    ...own,
+    columns: new Set(all.flatMap(({ columns }) => [...columns])),
+    wantsAllColumns: all.some(({ wantsAllColumns }) => wantsAllColumns),
+    needsCatalog: all.some(({ needsCatalog }) => needsCatalog),
+  };
 }

@@ -5,6 +5,7 @@ import { readGroups } from '../elastic/groups/read.js';
 import { readHits } from '../elastic/hits.js';
 import type { Target } from '../elastic/search.js';
 import type { GroupSource, HitSource, Source, SourceColumn } from '../planner/plan.js';
+import { blameSearches } from '../planner/search/blame.js';
 import { UnexpectedArrayError, type HitColumn, type HitLayout, type ZoneOffsets } from '../rows/contract.js';
 import { createHitEncoder } from '../rows/hit-encoder.js';
 import { createValueEncoder } from '../rows/value-encoder.js';
@@ -67,6 +68,7 @@ export class SourceReader {
         yield batch;
       }
     } catch (error) {
+      await blameSearches(error, target, source.trials);
       if (!(error instanceof UnexpectedArrayError)) throw error;
       const { table, live } = source.table;
       const path = error.column;
@@ -80,6 +82,7 @@ export class SourceReader {
 
   /** Tuples of binary COPY. */
   async *tuples(source: Source): AsyncGenerator<Buffer> {
+    if (source.kind === 'external') return yield* source.read.tuples();
     if (source.kind === 'groups') return yield* this.#groups(source);
     // The engine takes a buffer over, and the planner may still read this one.
     if (source.kind === 'held') return yield Buffer.from(source.tuples);
@@ -96,11 +99,16 @@ export class SourceReader {
   async *#groups(source: GroupSource): AsyncGenerator<Buffer> {
     const { target, note } = this.#track(source);
     const encode = createValueEncoder(source.columns);
-    // Each page is a search of its own, and may see newer documents.
-    for await (const groups of readGroups(target, source.search)) {
-      this.#confirm(source.table);
-      note(groups.length);
-      if (groups.length > 0) yield encode(groups.map(source.toRow));
+    try {
+      // Each page is a search of its own, and may see newer documents.
+      for await (const groups of readGroups(target, source.search)) {
+        this.#confirm(source.table);
+        note(groups.length);
+        if (groups.length > 0) yield encode(groups.map(source.toRow));
+      }
+    } catch (error) {
+      await blameSearches(error, target, source.trials);
+      throw error;
     }
   }
 

@@ -1,13 +1,46 @@
-import type { Catalog } from '../catalog/catalog.js';
-import type { LiveTable } from '../catalog/live-table.js';
+import type { Catalog, SourceTable } from '../catalog/catalog.js';
+import type { ExternalTable } from '../catalog/external.js';
+import { StalePlanError } from '../catalog/reliance.js';
 import type { Table } from '../catalog/table.js';
 import type { EngineJob, TableDefinition } from '../engine/contract.js';
+import { keyOf, type QualifiedName } from '../sql/names.js';
 import type { StatementContext } from '../sql/result.js';
 import type { References } from './references.js';
 
-const definitions = new WeakMap<Table, TableDefinition>();
+/** Names a table as it was when a statement was bound. */
+export interface TableVersion extends QualifiedName {
+  readonly version: string;
+}
 
-function definitionOf(table: Table): TableDefinition {
+export function tableOf(source: SourceTable): Table | ExternalTable {
+  return source.kind === 'index' ? source.live.table : source.table;
+}
+
+export function versionOf(source: SourceTable): TableVersion {
+  const { schema, name, version } = tableOf(source);
+  return { schema, name, version };
+}
+
+function peekUnchanged(catalog: Catalog, known: TableVersion): SourceTable | undefined {
+  const source = catalog.peek(known);
+  return source && tableOf(source).version === known.version ? source : undefined;
+}
+
+export function areUnchanged(catalog: Catalog, tables: readonly TableVersion[]): boolean {
+  return tables.every((known) => peekUnchanged(catalog, known));
+}
+
+export function requireUnchanged(catalog: Catalog, tables: readonly TableVersion[]): SourceTable[] {
+  return tables.map((known) => {
+    const source = peekUnchanged(catalog, known);
+    if (!source) throw new StalePlanError(known.name, 'its columns changed');
+    return source;
+  });
+}
+
+const definitions = new WeakMap<Table | ExternalTable, TableDefinition>();
+
+function definitionOf(table: Table | ExternalTable): TableDefinition {
   const { schema, name, version, comment } = table;
   const definition = definitions.get(table) ?? {
     schema,
@@ -20,41 +53,28 @@ function definitionOf(table: Table): TableDefinition {
   return definition;
 }
 
-/** What an engine must know of the tables to bind or run a statement. */
+/** What an engine must know of the tables and views to bind or run a statement. */
 export async function jobFor(
   catalog: Catalog,
-  own: readonly Table[],
+  sources: readonly SourceTable[],
+  views: readonly TableDefinition[],
   needsCatalog: boolean,
   context: StatementContext,
 ): Promise<EngineJob> {
-  if (!needsCatalog) return { context, tables: own.map(definitionOf) };
+  const own = sources.map((source) => definitionOf(tableOf(source)));
+  if (!needsCatalog) return { context, tables: [...own, ...views] };
   const tables = new Map<string, TableDefinition>();
   for (const { table, rowEstimate } of await catalog.list())
-    tables.set(table.name, { ...definitionOf(table), rowEstimate });
-  for (const table of own)
-    tables.set(table.name, { ...definitionOf(table), rowEstimate: tables.get(table.name)?.rowEstimate });
-  return { context, tables: [...tables.values()], isWholeCatalog: true };
+    tables.set(keyOf(table), { ...definitionOf(table), rowEstimate });
+  for (const table of own) tables.set(keyOf(table), { ...table, rowEstimate: tables.get(keyOf(table))?.rowEstimate });
+  return { context, tables: [...tables.values(), ...views], isWholeCatalog: true };
 }
 
-/**
- * The tables that a statement names, with the types of the columns that it uses settled. Unless `isFresh`, a table seen
- * before is taken as it was, and a name that a CTE has is not looked up.
- */
-export async function resolveTables(
-  catalog: Catalog,
-  references: References,
-  isFresh: boolean,
-): Promise<Map<string, LiveTable>> {
-  const resolve = async (name: string): Promise<[string, LiveTable][]> => {
-    const live = isFresh
-      ? await catalog.find(name)
-      : (catalog.peek(name) ?? (references.ctes.has(name) ? undefined : await catalog.find(name)));
-    if (!live) return [];
-    const used = live.table.columns.filter(
-      (column) => references.wantsAllColumns || references.columns.has(column.name),
-    );
-    await live.settleTypes(new Set(used.map(({ path }) => path)), false);
-    return [[name, live]];
-  };
-  return new Map((await Promise.all([...references.tables].map(resolve))).flat());
+/** Settles the types of the columns that a statement may use. */
+export async function settleTypes(source: SourceTable | undefined, references: References): Promise<void> {
+  if (source?.kind !== 'index') return;
+  const used = source.live.table.columns.filter(
+    ({ name }) => references.wantsAllColumns || references.columns.has(name),
+  );
+  await source.live.settleTypes(new Set(used.map(({ path }) => path)), false);
 }

@@ -1,3 +1,4 @@
+import { SqlError, SqlState } from '../sql/error.js';
 import { Char, isDigit } from './ascii.js';
 import type { FieldSpec } from './contract.js';
 import { DateReader } from './dates/date-reader.js';
@@ -16,6 +17,7 @@ const { plainString, escapedString, digits: onlyDigits } = Form;
 
 /** Any decimal of this many digits is told apart from all others by its nearest double. */
 const EXACT_DIGITS = 15;
+const SHOWN_BYTES = 80;
 const BOOLEANS = new Map([
   ['true', true],
   ['false', false],
@@ -30,7 +32,8 @@ export type FieldPlace =
   /** Beside `_source`, as `_id` is. */
   | { readonly kind: 'hit'; readonly field: FieldSpec };
 
-export function createFieldReader(walker: HitWalker, place: FieldPlace): ValueSource {
+/** Unless `isStrict`, a value that is not of the field's type reads as NULL. */
+export function createFieldReader(walker: HitWalker, place: FieldPlace, isStrict = false): ValueSource {
   let { field } = place;
   let path = splitPath(field.path);
   if (place.kind === 'source') path = ['_source', ...path];
@@ -39,7 +42,8 @@ export function createFieldReader(walker: HitWalker, place: FieldPlace): ValueSo
     field = { ...field, coerce: true, format: place.kind === 'docValue' ? docValueFormat(field) : field.format };
   }
   if (fieldType(field.type).family === 'json') return new JsonReader(walker, path);
-  return new ScalarReader(walker, walker.scalarsAt(path), field, place.kind === 'docValue' && field.type === 'float');
+  const isWidenedFloat = place.kind === 'docValue' && field.type === 'float';
+  return new ScalarReader(walker, walker.scalarsAt(path), field, isWidenedFloat, isStrict);
 }
 
 /** Converts values as their field's type does. Ordinary spellings go from the reply's bytes straight to the sink. */
@@ -60,6 +64,7 @@ class ScalarReader implements ValueSource {
     private readonly field: FieldSpec,
     /** The cluster prints the doc value of a `float` as a double: 0.10000000149011612 for 0.1. */
     private readonly isWidenedFloat: boolean,
+    private readonly isStrict: boolean,
   ) {
     const { family, range, overflow = Infinity } = fieldType(field.type);
     this.family = family;
@@ -81,8 +86,18 @@ class ScalarReader implements ValueSource {
     const { start, end, form } = scalars;
     if (form === plainString && this.isText) sink.utf8(walker.view, start + 1, end - 1);
     else if (form === onlyDigits && end - start <= this.safeWidth) sink.digits(walker.view, start, end);
-    else return this.emitOther(start, end, form, sink);
+    else return this.emitOther(start, end, form, sink) || (this.isStrict && this.refuse(start, end));
     return true;
+  }
+
+  /** To the cluster, an empty string is no value. */
+  private refuse(start: number, end: number): false {
+    const value = this.walker.bytes.toString('utf8', start, Math.min(end, start + SHOWN_BYTES));
+    if (value === '""') return false;
+    const { path, type } = this.field;
+    throw new SqlError(SqlState.invalidTextRepresentation, `field "${path}" holds ${value}, which is no ${type}`, {
+      hint: "Correct the column's type in the table file.",
+    });
   }
 
   private emitOther(start: number, end: number, form: number, sink: ValueSink): boolean {

@@ -10,8 +10,9 @@ import { refusal } from './refusals.js';
 import type { Session } from './session.js';
 import { setAction, showAction } from './setting-actions.js';
 import { transactionAction } from './transaction-actions.js';
+import { createViewAction, dropViewAction, isTemporaryView } from './view-actions.js';
 
-/** A session has no plans, sequences or temporary tables of its own, so only DISCARD ALL has work to do. */
+/** A session has no plans or sequences of its own. */
 function discard(session: Session, { target = 'DISCARD_ALL' }: DiscardStmt): string {
   if (target === 'DISCARD_ALL') {
     if (session.transaction.state !== 'single') {
@@ -22,6 +23,7 @@ function discard(session: Session, { target = 'DISCARD_ALL' }: DiscardStmt): str
     session.settings.resetAll();
     session.transaction.commit();
   }
+  if (target === 'DISCARD_ALL' || target === 'DISCARD_TEMP') session.transaction.views = new Map();
   return target.replace('_', ' ');
 }
 
@@ -44,6 +46,9 @@ export function actionFor(session: Session, statement: Statement): Action {
   if ('FetchStmt' in tree) return fetchAction(session, tree.FetchStmt);
   if ('ClosePortalStmt' in tree) return closeAction(session, tree.ClosePortalStmt);
   if ('CopyStmt' in tree) return copyAction(session, tree.CopyStmt, statement);
+  if ('ViewStmt' in tree && isTemporaryView(tree.ViewStmt)) return createViewAction(session, tree.ViewStmt, statement);
+  if ('DropStmt' in tree && tree.DropStmt.removeType === 'OBJECT_VIEW')
+    return dropViewAction(session, tree.DropStmt, statement);
   if ('DiscardStmt' in tree) return command(() => discard(session, tree.DiscardStmt));
   if ('UnlistenStmt' in tree) return command(() => 'UNLISTEN');
   // Parse refuses it already: its parameters cannot be inferred, and a Bind error would hide the real cause.

@@ -132,6 +132,7 @@ export class Session {
       processId: this.processId,
       realm: this.grant.realm,
       settings: this.settings.forStatements,
+      views: this.transaction.views,
       transactionStart: this.transaction.startTime,
       signal: controller.signal,
       notify: this.notify,
@@ -205,7 +206,7 @@ export class Session {
     this.portals.deleteWhere(() => true);
   }
 
-  private readonly notify = (report: Notice): void => {
+  readonly notify = (report: Notice): void => {
     // A client that is not reading must not make notices pile up without bound.
     if (this.connection.isSwamped) return;
     this.connection.send({ kind: 'notice', report });

@@ -1,3 +1,4 @@
+import type { DefinedView } from '../query/contract.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import type { TransactionStatus } from '../wire/backend.js';
 import type { Namespace } from './namespace.js';
@@ -10,20 +11,27 @@ import type { Settings, SettingsSnapshot } from './settings.js';
  */
 type State = 'none' | 'single' | 'implicit' | 'block' | 'failed';
 
+/** By name. Never changed in place. */
+type Views = ReadonlyMap<string, DefinedView>;
+
+const NO_VIEWS: Views = new Map();
+
 /** A point to roll back to: a savepoint, or the start of the transaction. */
 interface Mark {
   readonly name?: string;
   readonly settings: SettingsSnapshot;
+  readonly views: Views;
   /** Portals with this serial number or a later one were made after it. */
   readonly portalSerial: number;
 }
 
-/** Nothing is ever written, so a transaction governs only settings, portals and `now()`. */
+/** Nothing is ever written, so a transaction governs only settings, temporary views, portals and `now()`. */
 export class Transaction {
   state: State = 'none';
   startTime = Date.now();
   /** Whether a query has run, after which the isolation level is fixed. */
   hasQueried = false;
+  views = NO_VIEWS;
   private marks: Mark[] = [];
   private portalSerial = 0;
 
@@ -117,7 +125,7 @@ export class Transaction {
   }
 
   private mark(name?: string): Mark {
-    return { name, settings: this.settings.snapshot, portalSerial: this.portalSerial };
+    return { name, settings: this.settings.snapshot, views: this.views, portalSerial: this.portalSerial };
   }
 
   private findSavepoint(name: string): number {
@@ -131,6 +139,7 @@ export class Transaction {
     if (!mark) return;
     this.marks.length = index + 1;
     this.settings.restore(mark.settings);
+    this.views = mark.views;
     this.portals.deleteWhere((portal) => portal.serial >= mark.portalSerial);
   }
 }

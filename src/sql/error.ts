@@ -9,6 +9,7 @@ export const SqlState = {
   characterNotInRepertoire: '22021',
   invalidParameterValue: '22023',
   invalidEscapeSequence: '22025',
+  invalidTextRepresentation: '22P02',
   untranslatableCharacter: '22P05',
   activeSqlTransaction: '25001',
   readOnlySqlTransaction: '25006',

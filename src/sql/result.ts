@@ -1,4 +1,5 @@
 import type { Notice } from './error.js';
+import type { View } from './view.js';
 
 export type Format = 'text' | 'binary';
 
@@ -72,6 +73,8 @@ export interface StatementContext {
   readonly realm?: string;
   /** Settings that differ from the defaults, by lower-case name. A change makes a new map, so identity tells. */
   readonly settings: ReadonlyMap<string, string>;
+  /** The session's temporary views, by name. A change makes a new map. */
+  readonly views?: ReadonlyMap<string, View>;
   /** What `now()` gives, in milliseconds since 1970. */
   readonly transactionStart: number;
   /** Aborted, with a SqlError as its reason, to cancel the statement. */

@@ -17,6 +17,7 @@ export async function startWatchedServer(engines: Engines, options: Partial<List
   const counts = { settingChecks: 0 };
   const queries: Queries = {
     describe: ({ text }, types, context) => engines.describe({ context, tables: [] }, text, types),
+    defineView: () => Promise.reject(new Error('these tests make no views')),
     async run({ statement, parameters, resultFormats }, context) {
       const job = { context, tables: [] };
       const types = parameters.map(({ typeOid }) => typeOid);

@@ -1,4 +1,5 @@
 import { SqlState } from '../../sql/error.js';
+import { PUBLIC_SCHEMA, TEMPORARY_SCHEMA, type QualifiedName } from '../../sql/names.js';
 import { quoteIdentifier, quoteLiteral } from '../../sql/quote.js';
 import { typeSql } from '../../sql/types.js';
 import type { PlacedTable, TableChanges } from '../messages.js';
@@ -7,7 +8,7 @@ import { commit, query } from './connection.js';
 
 const SYSTEM_COLUMNS = new Set(['tableoid', 'cmax', 'xmax', 'cmin', 'xmin', 'ctid']);
 
-function qualifiedName({ schema, name }: { schema: string; name: string }): string {
+function qualifiedName({ schema, name }: QualifiedName): string {
   return `${quoteIdentifier(schema)}.${quoteIdentifier(name)}`;
 }
 
@@ -21,6 +22,12 @@ function estimateSql(oid: number, rowEstimate: number | undefined): string {
 
 function definitionSql(table: PlacedTable): string {
   const name = qualifiedName(table);
+  if (table.view) {
+    const { columnNames, boundQuery } = table.view;
+    const list = columnNames.length > 0 ? `(${columnNames.map(quoteIdentifier).join(', ')})` : '';
+    // Its owner is the superuser, whose rights a reader must not borrow.
+    return `CREATE VIEW ${name} ${list} WITH (security_invoker) AS ${boundQuery}`;
+  }
   const columns: string[] = [];
   const afterwards = commentSql(`TABLE ${name}`, table.comment);
   for (const [index, column] of table.columns.entries()) {
@@ -44,7 +51,7 @@ function definitionSql(table: PlacedTable): string {
 
 /** The empty tables that stand for the sources' tables. Needs the superuser. */
 export class Placeholders {
-  readonly #tables = new Map<number, { schema: string; name: string }>();
+  readonly #tables = new Map<number, QualifiedName & { isView: boolean }>();
   readonly #createdSchemas = new Set<string>();
   readonly #droppedOids = new Set<number>();
 
@@ -66,18 +73,17 @@ export class Placeholders {
 
   #refusal(oid: number): Refusal | undefined {
     const table = this.#tables.get(oid);
-    return (
-      table && {
-        code: SqlState.featureNotSupported,
-        message: `table "${table.name}" can only be read by a query that names it, not from a function or DO block`,
-      }
-    );
+    if (!table || table.isView) return undefined;
+    return {
+      code: SqlState.featureNotSupported,
+      message: `table "${table.name}" can only be read by a query that names it, not from a function or DO block`,
+    };
   }
 
   #drop(oid: number): void {
     const table = this.#tables.get(oid);
     if (!table) return;
-    commit(this.backend, `DROP TABLE ${qualifiedName(table)}`);
+    commit(this.backend, `DROP ${table.isView ? 'VIEW IF EXISTS' : 'TABLE'} ${qualifiedName(table)} CASCADE`);
     this.#tables.delete(oid);
     this.#droppedOids.add(oid);
   }
@@ -94,7 +100,10 @@ export class Placeholders {
 
   /** An OID stays taken while a dead catalog row holds it, and until a checkpoint removes the table's file. */
   #freeDroppedOids(): void {
-    query(this.backend, 'VACUUM pg_catalog.pg_class, pg_catalog.pg_type, pg_catalog.pg_namespace');
+    query(
+      this.backend,
+      'VACUUM pg_catalog.pg_class, pg_catalog.pg_type, pg_catalog.pg_namespace, pg_catalog.pg_rewrite',
+    );
     query(this.backend, 'CHECKPOINT');
     this.#droppedOids.clear();
   }
@@ -105,7 +114,11 @@ export class Placeholders {
 
   #create(table: PlacedTable): void {
     const { schema, name, oid, schemaOid } = table;
-    if (schema !== 'public' && !this.#createdSchemas.has(schema)) {
+    if (schema === TEMPORARY_SCHEMA) {
+      // The first temporary object makes the schema, which would take the view's OID.
+      if (query(this.backend, 'SELECT pg_catalog.pg_my_temp_schema()') === '0')
+        commit(this.backend, 'CREATE TEMPORARY VIEW first AS SELECT; DROP VIEW pg_temp.first');
+    } else if (schema !== PUBLIC_SCHEMA && !this.#createdSchemas.has(schema)) {
       this.#createAt(schemaOid, `CREATE SCHEMA ${quoteIdentifier(schema)}`);
       this.#createdSchemas.add(schema);
     }
@@ -114,7 +127,7 @@ export class Placeholders {
     if (query(this.backend, `SELECT ${quoteLiteral(qualifiedName(table))}::pg_catalog.regclass = ${oid}`) !== 't') {
       throw new Error(`table "${name}" did not get its OID`);
     }
-    this.#tables.set(oid, { schema, name });
+    this.#tables.set(oid, { schema, name, isView: table.view !== undefined });
   }
 
   #createAt(oid: number, sql: string): void {
