@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { onBehalf } from '../auth/cluster-login.js';
 import { Catalog } from '../catalog/catalog.js';
 import { ClusterCatalog } from '../catalog/cluster-catalog.js';
 import { DescribedTable } from '../catalog/described-table.js';
@@ -73,7 +74,7 @@ export async function openExternal({ hive }: Sources): Promise<ExternalCatalog |
 export function openCatalog(
   sources: Sources,
   external: ExternalCatalog | undefined,
-  authorization = sources.cluster.authorization,
+  authorization?: string,
 ): OpenCatalog {
   const { cluster, schema, tables, views } = sources;
   const closing = new AbortController();
@@ -82,7 +83,9 @@ export function openCatalog(
   const reach = (settings: ClusterSettings): Reach => {
     const key = settings.nodes.join();
     const known = reaches.get(key) ?? {
-      cluster: new Cluster({ ...settings, authorization }),
+      cluster: new Cluster(
+        authorization === undefined ? settings : { ...settings, authorization: onBehalf(settings, authorization) },
+      ),
       signal: closing.signal,
       pageSize: settings.scrollSize,
     };
