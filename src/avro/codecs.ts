@@ -1,9 +1,12 @@
 // The codecs of container files. Each library is loaded when first needed.
 import { createRequire } from 'node:module';
 import { crc32, deflateRawSync, inflateRawSync } from 'node:zlib';
+import { loadZstd } from '../bytes/zstd.js';
 import { AvroError } from './contract.js';
 
 export const MAX_BLOCK_SIZE = 256 << 20;
+
+const require = createRequire(import.meta.url);
 
 export interface Codec {
   readonly name: string;
@@ -16,7 +19,7 @@ function asBuffer(bytes: Uint8Array): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
-async function gather(parts: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): Promise<Buffer> {
+async function gather(parts: AsyncIterable<Uint8Array>): Promise<Buffer> {
   const copies: Buffer[] = [];
   let size = 0;
   for await (const part of parts) {
@@ -56,14 +59,10 @@ const decompressors = new Map<string, () => Promise<Decompress>>(
       };
     },
     // The library that compresses must know a frame's size, which Java's writer leaves out.
-    zstandard: async () => {
-      const decoder = new (await import('zstddec/stream')).ZSTDDecoder();
-      await decoder.init();
-      return (data) => gather(decoder.decodeStreaming([data]));
-    },
-    bzip2: async () => (createRequire(import.meta.url)('seek-bzip') as { decode: Decompress }).decode,
+    zstandard: () => loadZstd(MAX_BLOCK_SIZE),
+    bzip2: async () => (require('seek-bzip') as { decode: Decompress }).decode,
     xz: async () => {
-      const { XzReadableStream } = (await import('xz-decompress')).default;
+      const { XzReadableStream } = require('xz-decompress') as typeof import('xz-decompress');
       return (data) => gather(new XzReadableStream(new Blob([data]).stream()));
     },
   } satisfies Record<string, () => Promise<Decompress>>),

@@ -3,6 +3,7 @@ import { findMetastore, type MetastoreSettings } from '../config/hive-settings.j
 import { InvalidValue } from '../config/values.js';
 import { locate } from '../hdfs/location.js';
 import { SinkFailure, type ConfigProblems, type FlatConfig, type SettingDefinition } from './contract.js';
+import { hiddenProblem } from './names.js';
 import { keyProblem } from './partition/path-format.js';
 import { sinkSettings, type SettingName, type SinkSettings } from './settings.js';
 
@@ -49,12 +50,16 @@ function checkCombinations(settings: SinkSettings, report: Report): void {
   else if (settings.topics) report('topics.regex', 'cannot be set together with topics');
   if (!settings['store.url']) need('hdfs.url', 'unless store.url is set');
   if (settings['value.converter'] === 'Avro') need('value.converter.schema.registry.url', 'by AvroConverter');
+  if (settings['hdfs.authentication.kerberos'])
+    for (const name of ['connect.hdfs.principal', 'connect.hdfs.keytab'] as const) need(name, 'for Kerberos');
   if (settings['partitioner.class'] === 'Field') need('partition.field.name', 'by FieldPartitioner');
   if (settings['partitioner.class'] === 'TimeBased')
     for (const name of ['path.format', 'partition.duration.ms'] as const) need(name, 'by TimeBasedPartitioner');
   if (!settings['hive.integration']) return;
   if (settings['schema.compatibility'] === 'none')
     report('schema.compatibility', 'must be BACKWARD, FORWARD or FULL with hive.integration: a table has one schema');
+  const hidden = settings.topics?.map(hiddenProblem).find(Boolean);
+  if (hidden) report('topics', `cannot be used: ${hidden}`);
   const problem = settings['partitioner.class'] === 'TimeBased' && keyProblem(settings['path.format'] ?? []);
   if (problem) report('path.format', problem);
 }

@@ -24,6 +24,11 @@ export function topicProblem(name: string): string | undefined {
   return `${JSON.stringify(name)} must have from 1 to ${MAX_TABLE_LENGTH} letters, digits and underscores to name a table`;
 }
 
+/** Why Hive could not read a topic's files, if so. */
+export function hiddenProblem(name: string): string | undefined {
+  return tableNameOf(name).startsWith('_') ? `Hive ignores the files of ${name}, whose names start with _` : undefined;
+}
+
 export function readList(text: string): string[] {
   return text.split(/\s*,\s*/).filter(Boolean);
 }

@@ -1,12 +1,14 @@
+import { hostname } from 'node:os';
 import { loadCodec, type Codec } from '../avro/codecs.js';
 import { ContainerFormat } from '../avro/container-writer.js';
 import { readSchemaText } from '../avro/container.js';
 import { AvroError } from '../avro/contract.js';
 import { isJsonObject } from '../avro/exact-json.js';
 import { parseSchemaJson } from '../avro/schema.js';
-import type { FileSystem } from '../hdfs/contract.js';
+import type { FileSystem, FileSystemOptions } from '../hdfs/contract.js';
 import { openFileSystem } from '../hdfs/open.js';
 import type { HiveTables } from '../hive/contract.js';
+import { spnego } from '../kerberos/spnego.js';
 import { readSinkConfig } from './config.js';
 import {
   SinkFailure,
@@ -22,7 +24,7 @@ import { recordSchema, type RecordSchema } from './convert/converter.js';
 import { createConverters } from './convert/converters.js';
 import { rethrow } from './failures.js';
 import { HiveSync } from './hive-sync.js';
-import { topicProblem } from './names.js';
+import { hiddenProblem, topicProblem } from './names.js';
 import { createPartitioner } from './partition/partitioner.js';
 import type { SinkSettings } from './settings.js';
 import { CommitLog } from './store/commit-log.js';
@@ -73,7 +75,7 @@ export function createSink({ settings, files, hive, codec, warn }: SinkParts): S
   };
 
   const topicOf = (name: string): Topic => {
-    const problem = topicProblem(name);
+    const problem = topicProblem(name) ?? (hive && hiddenProblem(name));
     if (problem) throw new SinkFailure(`${problem}.`);
     if (!topics.has(name)) {
       const store = new TopicStore(files, turns, settings['topics.dir'], name);
@@ -138,9 +140,16 @@ export function createSink({ settings, files, hive, codec, warn }: SinkParts): S
   };
 }
 
+function kerberosLogin(settings: SinkSettings): FileSystemOptions['authorization'] {
+  if (!settings['hdfs.authentication.kerberos']) return undefined;
+  const principal = settings['connect.hdfs.principal']!.replace('/_HOST', `/${hostname().toLowerCase()}`);
+  return spnego({ principal, keytab: settings['connect.hdfs.keytab']! });
+}
+
 export async function openSink(config: FlatConfig, { workerDefaults, warn }: SinkEnvironment): Promise<Sink> {
   const { settings, url, hadoop, metastore } = readSinkConfig(config, workerDefaults);
   const codec = await loadCodec(settings['avro.codec']);
   const hive = metastore && (await import('../hive/tables.js')).openHiveTables(metastore);
-  return createSink({ settings, files: openFileSystem(url, hadoop), hive, codec, warn });
+  const files = openFileSystem(url, hadoop, { authorization: kerberosLogin(settings) });
+  return createSink({ settings, files, hive, codec, warn });
 }

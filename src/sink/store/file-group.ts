@@ -15,7 +15,8 @@ const GROUP_ALLOWANCE = 256 << 10;
 const READ_SIZE = 256 << 10;
 const NO_BYTES = Buffer.alloc(0);
 
-const memory = new Budget(16 << 20);
+/** The buffers of all open files in the process. */
+export const bufferMemory = new Budget(16 << 20);
 
 export class OpenFile {
   last = 0;
@@ -61,7 +62,7 @@ export class FileGroup {
     file.last = offset;
     file.count++;
     this.records++;
-    if (this.held > GROUP_ALLOWANCE && !memory.hasRoomFor(0)) return this.spill([...this.files.values()], false);
+    if (this.held > GROUP_ALLOWANCE && !bufferMemory.hasRoomFor(0)) return this.spill([...this.files.values()], false);
     // The margin lets the next record of this size fit.
     if (length + 2 * (end - start) >= BLOCK_SIZE || file.count >= BLOCK_SIZE) return this.spill([file], true);
     return undefined;
@@ -86,7 +87,7 @@ export class FileGroup {
   }
 
   async discard(): Promise<void> {
-    memory.used -= this.held;
+    bufferMemory.used -= this.held;
     this.held = 0;
     this.files.clear();
     await this.spool?.close().catch(() => {});
@@ -96,7 +97,7 @@ export class FileGroup {
     const buffer = capacity > 0 ? Buffer.allocUnsafeSlow(capacity) : NO_BYTES;
     file.buffer.copy(buffer, 0, 0, file.length);
     this.held += capacity - file.buffer.length;
-    memory.used += capacity - file.buffer.length;
+    bufferMemory.used += capacity - file.buffer.length;
     file.buffer = buffer;
   }
 
