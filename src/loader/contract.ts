@@ -86,7 +86,8 @@ export type JobCounts = Record<string, Counts>;
 /** Resolves only when every row is indexed or given to `onRejects`. Running a job again does no harm. */
 export type JobRunner = (job: Job, events: JobEvents) => Promise<JobCounts>;
 
-export const isUtf16 = ({ encoding }: RowFormat): boolean => /^(utf-?16|ucs-?2)/i.test(encoding ?? '');
+export const isUtf16 = ({ encoding }: Pick<RowFormat, 'encoding'>): boolean =>
+  /^(utf-?16|ucs-?2)/i.test(encoding ?? '');
 
 /** Whether a reader that cuts bytes at every line end, as Hadoop's does, finds the rows. If not, use `ship`. */
 export const hasRowPerLine = (format: RowFormat): boolean => format.quote === undefined && !isUtf16(format);

@@ -1,0 +1,75 @@
+// Rejected rows under FailurePath. Names follow from content, so a second load of the same files finds its rejects
+// already there. Nothing is ever replaced or deleted.
+import { posix } from 'node:path';
+import { digest } from '../catalog/names.js';
+import { failedWith, type FileSystem } from '../hdfs/contract.js';
+import { publish } from '../hdfs/files.js';
+import type { Reject } from './contract.js';
+import { listIfAny } from './directories.js';
+
+const VERSION = 1;
+const MAX_PART_SIZE = 4 << 20;
+export const BULK_EXTENSION = '.json';
+
+export class Failures {
+  /** The directory's URL, once a row has been set aside. */
+  url: string | undefined;
+  #directory: string | undefined;
+  #part: Reject[] = [];
+  #size = 0;
+  readonly #suffix: string;
+
+  /** `identity` is the same for each load of the same files into the same index. */
+  constructor(
+    private readonly files: FileSystem,
+    identity: string,
+  ) {
+    this.#suffix = `-${digest(identity).slice(0, 12)}`;
+  }
+
+  async add(rejects: readonly Reject[]): Promise<void> {
+    for (const reject of rejects) {
+      if (reject.file !== this.#part[0]?.file || this.#size >= MAX_PART_SIZE) await this.flush();
+      this.#part.push(reject);
+      // An allowance for the reason, whose own length may differ from one load to the next.
+      this.#size += reject.bulk.length + 256;
+    }
+  }
+
+  async flush(): Promise<void> {
+    const part = this.#part;
+    if (part.length === 0) return;
+    this.#part = [];
+    this.#size = 0;
+    this.#directory ??= await this.#claim();
+    this.url = this.files.urlOf(this.#directory);
+    const { file, offset } = part[0]!;
+    const bulk = part.map((reject) => reject.bulk).join('');
+    const reasons = part.map(({ bulk: _, ...reject }) => `${JSON.stringify({ version: VERSION, ...reject })}\n`);
+    const label = posix
+      .basename(file)
+      .replaceAll(/[^\w.-]/g, '_')
+      .slice(0, 100);
+    const name = `${label}-${String(offset).padStart(12, '0')}-${digest(file + bulk).slice(0, 12)}`;
+    await this.#keep(posix.join(this.#directory, `${name}.reasons.jsonl`), reasons.join(''));
+    await this.#keep(posix.join(this.#directory, name + BULK_EXTENSION), bulk);
+  }
+
+  async #keep(path: string, text: string): Promise<void> {
+    await publish(this.files, path, text).catch((error: unknown) => {
+      if (!failedWith(error, 'exists')) throw error;
+    });
+  }
+
+  /** The first directory with our suffix, so that loaders that start together agree. */
+  async #claim(): Promise<string> {
+    const { files } = this;
+    const find = async (): Promise<string | undefined> =>
+      (await listIfAny(files, files.base)).find(({ name }) => name.endsWith(this.#suffix))?.path;
+    const found = await find();
+    if (found) return found;
+    const own = posix.join(files.base, new Date().toISOString().replaceAll(/\D/g, '').slice(0, 14) + this.#suffix);
+    await files.mkdirs(own);
+    return (await find()) ?? own;
+  }
+}

@@ -1,0 +1,97 @@
+// What `append` and `periodic` have to load. Planning changes nothing.
+import { posix } from 'node:path';
+import { readDirectory, type Directory } from './directories.js';
+import { periodOf } from './periods.js';
+import { isSameFile, type DateRecord, type FileRecord, type Status } from './status.js';
+import { datesOf, pendingFiles, type Step, type TableLoad } from './table-load.js';
+
+export interface Plan {
+  readonly steps: readonly Step[];
+  /** Dates that the status has passed, and that we neither loaded nor have noted as skipped. */
+  readonly newlySkipped: readonly string[];
+}
+
+export const stalePaths = ({ files }: Step): string[] => Object.keys(files).filter((path) => files[path]!.hasStaleRows);
+const stampOf = ({ length, modified }: FileRecord): FileRecord => ({ length, modified });
+
+/** Files that are gone while others have come may have been rewritten under new names, or cleared away once loaded. */
+function replacedFiles(load: TableLoad, { date, files }: Directory, known: Step['files']): Step['files'] {
+  const { table } = load;
+  const present = new Set(files.map(({ path }) => path));
+  const gone = Object.entries(known).filter(([path]) => !present.has(path));
+  const added = files.find(({ path }) => !known[path]);
+  if (table.format.idField !== undefined) return {};
+  if (!added || gone.length === 0)
+    return Object.fromEntries(gone.map(([path, file]) => [path, { ...file, counts: undefined }]));
+  if (table.replacedFiles === 'keep') return {};
+  if (table.replacedFiles === 'remove')
+    return Object.fromEntries(gone.map(([path, file]) => [path, { ...stampOf(file), hasStaleRows: true }]));
+  throw new Error(
+    `in ${date}, ${posix.basename(gone[0]![0])} is gone and ${posix.basename(added.path)} is new, so the same rows may ` +
+      "come twice. Set ReplacedFiles to remove if new files stand for the old, or to keep to leave the old files' rows",
+  );
+}
+
+interface History {
+  readonly record: DateRecord | undefined;
+  readonly isPast: boolean;
+  /** The index was there before the status was, so nothing says which files it holds. */
+  readonly isUnknown: boolean;
+  readonly indexUuid: string | undefined;
+}
+
+function filesOf(load: TableLoad, directory: Directory, history: History): Step['files'] {
+  const { record, isPast, isUnknown, indexUuid } = history;
+  const known = record?.files ?? {};
+  // A loaded date after the last date means that the user moved the status back, to load it again.
+  const isTrusted = record?.state === 'loaded' ? isPast : record?.indexUuid === indexUuid;
+  const hasPositionIds = load.table.format.idField === undefined;
+  const files = { ...replacedFiles(load, directory, known) };
+  for (const file of directory.files) {
+    const before = known[file.path];
+    const isIntact = isSameFile(before, file) && !before.hasStaleRows;
+    if (isIntact && isTrusted) files[file.path] = before;
+    else
+      files[file.path] = {
+        ...stampOf(file),
+        hasStaleRows: (hasPositionIds && (before ? !isIntact : isUnknown)) || undefined,
+      };
+  }
+  return files;
+}
+
+export async function planIncremental(load: TableLoad, status: Status): Promise<Plan> {
+  const { table, input, indices, report } = load;
+  const { lastDate = '', records } = status;
+  const ours = [...records].flatMap(([date, { state }]) => (state === 'skipped' ? [] : date)).sort();
+  const uuids = new Map<string, string | undefined>();
+  const steps: Step[] = [];
+  const skipped: string[] = [];
+  for (const date of await datesOf(load)) {
+    const isPast = date <= lastDate;
+    const found = records.get(date);
+    // Ids follow from paths, so the files of a moved InputPath would all seem new.
+    const record = found?.input === input.base && found.state !== 'skipped' ? found : undefined;
+    const fillsGap = !found && ours.length > 0 && ours[0]! < date && date < ours.at(-1)!;
+    if (isPast && !record && !fillsGap) {
+      skipped.push(date);
+      continue;
+    }
+    const directory = await readDirectory(input, date);
+    if (directory.unfinished) {
+      report.waiting(date, directory.unfinished);
+      if (isPast) continue;
+      break;
+    }
+    const index = table.period ? `${table.index}_${periodOf(date, table.period)}` : table.index;
+    if (!uuids.has(index) && record?.state !== 'loaded') uuids.set(index, await indices.uuidOf(index));
+    const indexUuid = uuids.get(index);
+    const isUnknown = records.size === 0 && indexUuid !== undefined;
+    const files = filesOf(load, directory, { record, isPast, isUnknown, indexUuid });
+    const step = { directory, index, files, isLate: isPast && record?.state === 'loaded' };
+    const hasWork = !step.isLate || pendingFiles(step).length > 0 || stalePaths(step).length > 0;
+    if (directory.files.length === 0 ? !record : hasWork) steps.push(step);
+  }
+  if (skipped.length > 0) report.ignored(skipped, `StatusConfig was already at ${lastDate}. Move it back to load more`);
+  return { steps, newlySkipped: skipped.filter((date) => !records.has(date)) };
+}

@@ -1,0 +1,63 @@
+import { PATIENT_RETRY } from '../elastic/bulk.js';
+import { pathOf, type Cluster, type ClusterRequest } from '../elastic/cluster.js';
+import { ClusterError, describeCause, type Cause } from '../elastic/error.js';
+import type { IndexDefinition } from './settings/definitions.js';
+
+/** The loader's requests about whole indices. */
+export class Indices {
+  constructor(readonly cluster: Cluster) {}
+
+  /** Tells an index from an earlier one of its name. For an alias, it is that of the first index. */
+  async uuidOf(name: string): Promise<string | undefined> {
+    return [...(await this.uuidsOf(name))].sort(([a], [b]) => (a < b ? -1 : 1))[0]?.[1];
+  }
+
+  /** By index, for a name or a pattern. */
+  async uuidsOf(expression: string): Promise<Map<string, string>> {
+    const reply = await this.cluster.json<Record<string, { settings: { index: { uuid: string } } }>>({
+      method: 'GET',
+      path: pathOf(expression, '_settings', 'index.uuid'),
+      query: { ignore_unavailable: 'true' },
+    });
+    return new Map(Object.entries(reply).map(([index, { settings }]) => [index, settings.index.uuid]));
+  }
+
+  /** Creates the index unless it exists, and gives its uuid. */
+  async ensure(name: string, definition: IndexDefinition): Promise<string> {
+    const found = await this.uuidOf(name);
+    if (found) return found;
+    await this.#send({ method: 'PUT', path: pathOf(name), body: definition }).catch((error: Error) => {
+      if (!(error instanceof ClusterError) || error.type !== 'resource_already_exists_exception')
+        throw new Error(`cannot create the index ${name}: ${error.message}`);
+    });
+    const created = await this.uuidOf(name);
+    if (!created) throw new Error(`the index ${name} was deleted as soon as it was created`);
+    return created;
+  }
+
+  /** A bulk request to a deleted index quietly creates another, without the mapping or the earlier rows. */
+  async requireSame(name: string, uuid: string): Promise<void> {
+    if ((await this.uuidOf(name)) === uuid) return;
+    throw new Error(`the index ${name} was deleted during the load. If it exists again, it may lack its mapping`);
+  }
+
+  async refresh(name: string): Promise<void> {
+    const request = { method: 'POST', path: pathOf(name, '_refresh') } as const;
+    const { _shards } = await this.#send<{ _shards: { failures?: { reason: Cause }[] } }>(request);
+    const failure = _shards.failures?.[0];
+    if (failure) throw new ClusterError(`cannot refresh ${name}: ${describeCause(failure.reason)}`);
+  }
+
+  async delete(name: string): Promise<void> {
+    await this.#send({ method: 'DELETE', path: pathOf(name), query: { ignore_unavailable: 'true' } });
+  }
+
+  /** All of the actions take effect, or none. */
+  async changeAliases(actions: readonly object[]): Promise<void> {
+    await this.#send({ method: 'POST', path: '_aliases', body: { actions } });
+  }
+
+  #send<Reply>(request: ClusterRequest): Promise<Reply> {
+    return this.cluster.json<Reply>({ ...request, retry: PATIENT_RETRY });
+  }
+}

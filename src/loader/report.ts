@@ -1,0 +1,123 @@
+// What a load tells its user: the log file, the terminal and the exit status.
+import { appendFileSync, mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { Counts } from './contract.js';
+
+export const ExitStatus = { clean: 0, failed: 1, rejects: 2 } as const;
+
+const BAR_WIDTH = 24;
+const REDRAW_INTERVAL = 100;
+const MAX_NAMES_SHOWN = 5;
+const CLEAR_LINE = '\r\x1b[K';
+
+type Level = 'INFO' | 'WARN' | 'ERROR';
+
+export const inWords = (count: number): string => count.toLocaleString('en');
+const describe = ({ indexed, rejected }: Counts): string => `indexed=${indexed} rejected=${rejected}`;
+
+/** File names and cells are other people's text, which must not forge a line or steer the terminal. */
+export function printable(text: string): string {
+  return text.replaceAll(/\p{Cc}/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`);
+}
+
+export class Report {
+  hasFailed = false;
+  hasRejects = false;
+  /** Of the directories that are being loaded, by table. */
+  readonly underWay = new Map<string, { date: string; size: number; read: number; rows: number }>();
+  #drawnAt = 0;
+
+  /** Without a file, only the terminal is told. */
+  constructor(private readonly logFile?: string) {
+    if (logFile) mkdirSync(dirname(logFile), { recursive: true });
+  }
+
+  get exitStatus(): number {
+    if (this.hasFailed) return ExitStatus.failed;
+    return this.hasRejects ? ExitStatus.rejects : ExitStatus.clean;
+  }
+
+  write(level: Level, message: string, { isShown = true } = {}): void {
+    const line = printable(message);
+    if (isShown) process.stderr.write(`${process.stderr.isTTY ? CLEAR_LINE : ''}${line}\n`);
+    if (this.logFile) appendFileSync(this.logFile, `${new Date().toISOString()} ${level} ${line}\n`);
+  }
+
+  drawProgress(): void {
+    if (!process.stderr.isTTY || performance.now() < this.#drawnAt + REDRAW_INTERVAL) return;
+    this.#drawnAt = performance.now();
+    const loads = [...this.underWay.values()];
+    const sum = (figure: 'size' | 'read' | 'rows'): number => loads.reduce((total, load) => total + load[figure], 0);
+    const share = Math.min(1, sum('read') / (sum('size') || 1));
+    const bar = '#'.repeat(Math.round(share * BAR_WIDTH)).padEnd(BAR_WIDTH, '-');
+    const names = [...this.underWay].map(([table, { date }]) => `${table} ${date}`).join(', ');
+    const line = `[${bar}] ${Math.floor(share * 100)}%  ${inWords(sum('rows'))} rows  ${names}`;
+    process.stderr.write(CLEAR_LINE + line.slice(0, (process.stderr.columns || 80) - 1));
+  }
+}
+
+/** One scan of one table. */
+export class TableReport {
+  readonly #total: Counts = { indexed: 0, rejected: 0 };
+  readonly #start = performance.now();
+  #files = 0;
+
+  constructor(
+    private readonly report: Report,
+    private readonly table: string,
+  ) {}
+
+  note(message: string): void {
+    this.report.write('INFO', `${this.table}: ${message}`);
+  }
+
+  warn(message: string): void {
+    this.report.write('WARN', `${this.table}: ${message}`);
+  }
+
+  waiting(date: string, reason: string): void {
+    this.note(`${date} waits, because ${reason}`);
+  }
+
+  ignored(names: readonly string[], reason: string): void {
+    const more = names.length > MAX_NAMES_SHOWN ? ` and ${names.length - MAX_NAMES_SHOWN} more` : '';
+    this.warn(`${names.slice(-MAX_NAMES_SHOWN).join(', ')}${more} not loaded: ${reason}`);
+  }
+
+  /** The run that set those rows aside did not live to say so. */
+  resumed(date: string, earlier: Counts): void {
+    if (earlier.indexed + earlier.rejected > 0) this.note(`${date} goes on from an earlier run: ${describe(earlier)}`);
+    this.report.hasRejects ||= earlier.rejected > 0;
+  }
+
+  starting(date: string, size: number): void {
+    this.report.underWay.set(this.table, { date, size, read: 0, rows: 0 });
+  }
+
+  progress(rows: number, bytes: number): void {
+    const load = this.report.underWay.get(this.table);
+    if (!load) return;
+    load.rows += rows;
+    load.read += bytes;
+    this.report.drawProgress();
+  }
+
+  file(path: string, index: string, counts: Counts): void {
+    this.#files++;
+    this.#total.indexed += counts.indexed;
+    this.#total.rejected += counts.rejected;
+    this.report.hasRejects ||= counts.rejected > 0;
+    this.report.write('INFO', `${this.table}: file=${path} index=${index} ${describe(counts)}`, { isShown: false });
+  }
+
+  failed({ message }: Error): void {
+    this.report.hasFailed = true;
+    this.report.write('ERROR', `${this.table}: failed: ${message}`);
+  }
+
+  ended(): void {
+    this.report.underWay.delete(this.table);
+    const seconds = ((performance.now() - this.#start) / 1000).toFixed(1);
+    this.note(`files=${this.#files} ${describe(this.#total)} seconds=${seconds}`);
+  }
+}

@@ -1,0 +1,191 @@
+import { isUtf8 } from 'node:buffer';
+import iconv from 'iconv-lite';
+import { MAX_ID_BYTES, type BulkBody } from '../../elastic/bulk.js';
+import { isUtf16, type InputFile, type RowFormat } from '../contract.js';
+import { Cells } from './cells.js';
+import { fileKey, OFFSET_LENGTH, writeOffset } from './ids.js';
+import { MAX_ESCAPED_WIDTH, writeBytes, writePlain, writeString } from './json-bytes.js';
+import { otherFormat } from './other-formats.js';
+import { BYTE_ORDER_MARK, MAX_ROW_BYTES } from './records.js';
+import { spell } from './spellings.js';
+
+/** A row that is not sent. */
+export interface Unfit {
+  readonly reason: string;
+  /** Its action and document. */
+  readonly bulk: string;
+  readonly base64?: string;
+}
+
+export const ACTION_START = '{"index":{';
+const ID_START = Buffer.from(`${ACTION_START}"_id":`);
+const POSITION_END = Buffer.from('"}}\n');
+/** The cluster refuses a document with this key, so that an unfit row cannot be sent again until it is mended. */
+export const GUARD = '_source';
+const KEPT_OF_LONG_ROW = 1024;
+/** More than a value can grow by being respelled. */
+const SLACK = 16;
+
+const startsWithMark = (row: Buffer): boolean => BYTE_ORDER_MARK.every((byte, at) => row[at] === byte);
+
+/** Turns rows into the lines of a bulk request. It does no input or output. */
+export class RowEncoder {
+  /** Of the last row's IdField. */
+  idHash = 0;
+
+  readonly #cells: Cells;
+  readonly #keys: readonly Buffer[];
+  readonly #overhead: number;
+  readonly #idCell: number;
+  readonly #nullValue: Buffer | undefined;
+  readonly #encoding: string | undefined;
+  #positionStart = ID_START;
+  #idEnd = POSITION_END;
+  #isFirstRow = false;
+  #path = '';
+
+  constructor(private readonly format: RowFormat) {
+    const { fields, idField, nullValue, encoding } = format;
+    this.#cells = new Cells(format);
+    this.#keys = fields.map(({ name }) => Buffer.from(`,${JSON.stringify(name)}:`));
+    this.#overhead = this.#keys.reduce((sum, key) => sum + key.length + SLACK, 256 + MAX_ESCAPED_WIDTH * MAX_ID_BYTES);
+    this.#idCell = fields.findIndex(({ name }) => name === idField);
+    this.#nullValue = nullValue === undefined ? undefined : Buffer.from(nullValue);
+    // UTF-16 was decoded before its line ends could be found.
+    this.#encoding = isUtf16(format) ? undefined : encoding;
+  }
+
+  open({ path, date }: InputFile, isAtStart: boolean): void {
+    this.#positionStart = Buffer.from(`${ID_START.toString()}"${fileKey(path)}`);
+    // With the date as its version, a key's row from a later directory wins, in whatever order they are sent.
+    this.#idEnd = Buffer.from(`,"version":${Number(date)},"version_type":"external_gte"}}\n`);
+    this.#isFirstRow = isAtStart;
+    this.#path = path;
+  }
+
+  /** Adds the row to the body, unless it is blank, a header or unfit. Throws if the whole file would be misread. */
+  encode(bytes: Buffer, start: number, end: number, offset: number, body: BulkBody): Unfit | undefined {
+    const problem = offset === 0 && otherFormat(bytes.subarray(start, end));
+    if (problem) this.#refuseFile(problem);
+    if (end - start > MAX_ROW_BYTES) {
+      const reason = `the row is longer than ${MAX_ROW_BYTES >> 20} MB. Only its first ${KEPT_OF_LONG_ROW} bytes are kept`;
+      return this.#unreadable(reason, bytes.subarray(start, start + KEPT_OF_LONG_ROW), offset);
+    }
+    if (bytes[start] === BYTE_ORDER_MARK[0] && startsWithMark(bytes.subarray(start, end))) {
+      if (this.#encoding) this.#refuseFile(`it has the byte order mark of UTF-8, but Encoding is ${this.#encoding}`);
+      start += BYTE_ORDER_MARK.length;
+    }
+    if (this.#encoding === undefined) return this.#encodeUtf8(bytes, start, end, offset, body);
+    const row = bytes.subarray(start, end);
+    const text = iconv.decode(row, this.#encoding);
+    if (text.includes('\ufffd')) return this.#unreadable(`the row is not ${this.#encoding} text`, row, offset);
+    const utf8 = Buffer.from(text);
+    return this.#encodeUtf8(utf8, 0, utf8.length, offset, body);
+  }
+
+  #encodeUtf8(bytes: Buffer, start: number, end: number, offset: number, body: BulkBody): Unfit | undefined {
+    const cells = this.#cells;
+    let problem = cells.split(bytes, start, end);
+    if (problem === undefined && this.#isBlank()) return undefined;
+    if (this.#isFirstRow && this.#isHeader()) return undefined;
+    if (!cells.isAscii && !isUtf8(bytes.subarray(start, end)))
+      problem = 'the row is not UTF-8 text. If the file is in another encoding, name it in Encoding';
+    problem ??= this.#shapeProblem();
+    if (problem !== undefined) return this.#unreadable(problem, bytes.subarray(start, end), offset);
+    return this.#write(offset, body);
+  }
+
+  #refuseFile(problem: string): never {
+    throw new Error(`cannot read ${this.#path}: ${problem}`);
+  }
+
+  #isBlank(): boolean {
+    const cells = this.#cells;
+    return cells.size === 0 || (cells.count === 1 && this.#keys.length > 1 && cells.text(0).trim() === '');
+  }
+
+  #isHeader(): boolean {
+    this.#isFirstRow = false;
+    const { fields, hasHeader } = this.format;
+    if (this.#cells.count !== fields.length || fields.length === 1) return hasHeader;
+    const names = fields.map(({ name }) => name.toLowerCase());
+    const found = fields.map((_, position) => this.#cells.text(position).trim().toLowerCase());
+    if (!names.every((name) => found.includes(name))) return hasHeader;
+    if (names.every((name, position) => name === found[position])) return true;
+    return this.#refuseFile(`its header has the order ${found.join(',')}, but Fields has ${names.join(',')}`);
+  }
+
+  #isAbsent(position: number): boolean {
+    const cells = this.#cells;
+    if (cells.starts[position] === cells.ends[position]) return true;
+    return this.#nullValue !== undefined && cells.equals(position, this.#nullValue);
+  }
+
+  #shapeProblem(): string | undefined {
+    const { count, starts, ends } = this.#cells;
+    const { fields, idField } = this.format;
+    if (count !== fields.length)
+      return `the row has ${count} ${count === 1 ? 'cell' : 'cells'}, but Fields names ${fields.length}`;
+    const id = this.#idCell;
+    if (id < 0) return undefined;
+    if (this.#isAbsent(id)) return `the IdField ${idField} is empty`;
+    return ends[id]! - starts[id]! > MAX_ID_BYTES ? `the IdField ${idField} is over ${MAX_ID_BYTES} bytes` : undefined;
+  }
+
+  #writePosition(out: Buffer, at: number, offset: number): number {
+    return writeBytes(out, writeOffset(out, writeBytes(out, at, this.#positionStart), offset), POSITION_END);
+  }
+
+  #writeId(out: Buffer, at: number): number {
+    const { bytes, starts, ends } = this.#cells;
+    const start = starts[this.#idCell]!;
+    const end = ends[this.#idCell]!;
+    let hash = 0;
+    for (let from = start; from < end; from++) hash = Math.imul(hash ^ bytes[from]!, 0x01000193);
+    this.idHash = hash >> 1;
+    return writeBytes(out, writeString(out, writeBytes(out, at, ID_START), bytes, start, end), this.#idEnd);
+  }
+
+  #write(offset: number, body: BulkBody): Unfit | undefined {
+    const { bytes, starts, ends, size } = this.#cells;
+    const { fields } = this.format;
+    const out = body.reserve(MAX_ESCAPED_WIDTH * size + this.#overhead);
+    const brace = this.#idCell < 0 ? this.#writePosition(out, body.length, offset) : this.#writeId(out, body.length);
+    let at = brace;
+    let reason: string | undefined;
+    for (let position = 0; position < fields.length; position++) {
+      if (this.#isAbsent(position)) continue;
+      const { name, kind } = fields[position]!;
+      const valueStart = writeBytes(out, at, this.#keys[position]!);
+      const plainEnd = writePlain(out, valueStart, kind, bytes, starts[position]!, ends[position]!);
+      if (plainEnd >= 0 || kind === 'string') {
+        at = plainEnd;
+        continue;
+      }
+      const spelling = spell(kind, this.#cells.text(position));
+      if (spelling) at = valueStart + out.write(spelling.json, valueStart);
+      if (spelling?.doubt) reason ??= `${name}: ${spelling.json.slice(0, 100)} ${spelling.doubt}`;
+    }
+    if (reason !== undefined) {
+      const guard = `{"${GUARD}":"Mend this row, then remove this key."`;
+      return {
+        reason,
+        bulk: `${out.toString('utf8', body.length, brace)}${guard}${out.toString('utf8', brace, at)}}\n`,
+      };
+    }
+    // The first key's comma becomes the opening brace.
+    out[brace] = 0x7b;
+    at = Math.max(at, brace + 1);
+    out[at++] = 0x7d;
+    out[at++] = 0x0a;
+    body.endItem(at);
+    return undefined;
+  }
+
+  #unreadable(reason: string, row: Buffer, offset: number): Unfit {
+    const action = Buffer.alloc(this.#positionStart.length + OFFSET_LENGTH + POSITION_END.length);
+    this.#writePosition(action, 0, offset);
+    const bulk = `${action.toString()}{"${GUARD}":${JSON.stringify(row.toString())}}\n`;
+    return isUtf8(row) ? { reason, bulk } : { reason, bulk, base64: row.toString('base64') };
+  }
+}

@@ -1,0 +1,12 @@
+const signatures: readonly (readonly [hex: RegExp, problem: string])[] = [
+  [/^(fffe|feff)/, 'it is UTF-16. Say so in Encoding'],
+  [/^1f8b08/, 'it is gzip, but its name does not end in .gz'],
+  [/^(504b0304|425a683.3141|28b52ffd|fd377a585a|04224d18|894c5a4f)/, 'it is compressed, and not with gzip'],
+  [/^(5041523115|4f626a01|53455106|4f5243(0[0-8]|1.))/, 'it is a Parquet, Avro, sequence or ORC file, not text'],
+];
+
+/** Says why a file that starts so is not delimited text. Read as rows, it would be set aside in pieces. */
+export function otherFormat(firstLine: Buffer): string | undefined {
+  const hex = firstLine.toString('hex', 0, 8);
+  return signatures.find(([signature]) => signature.test(hex))?.[1];
+}
