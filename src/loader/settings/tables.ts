@@ -50,7 +50,7 @@ type ElementName = (typeof elementNames)[number];
 const MAX_NAME_BYTES = 200;
 
 function readTableName(text: string): string {
-  if (isIndexExpression(text) || /[*\s\p{Cc}]/u.test(text) || Buffer.byteLength(text) > MAX_NAME_BYTES)
+  if (!isIndexExpression(text) || /[*\s\p{Cc}]/u.test(text) || Buffer.byteLength(text) > MAX_NAME_BYTES)
     throw new InvalidValue(
       `must suit an index: at most ${MAX_NAME_BYTES} bytes, no space or \\ / * ? " < > | , # : and no _ - + at the start`,
     );
