@@ -3,6 +3,8 @@ import { AvroError, type AvroType, type RecordType } from '../avro/contract.js';
 import type { HiveColumn } from './records.js';
 
 const MAX_PRECISION = 38;
+/** A named type is spelt out at each use, so a short schema can double with every level. */
+const MAX_TYPE_LENGTH = 1 << 18;
 
 /** Logical types that Hive does not know read as the types beneath them. */
 export function scalarTypeOf(type: AvroType): string | undefined {
@@ -63,10 +65,15 @@ function hiveTypeOf(type: AvroType, enclosing: readonly AvroType[]): string {
 export function hiveColumnsOf(record: RecordType, enclosing: readonly AvroType[] = []): HiveColumn[] {
   if (enclosing.includes(record)) throw new AvroError(`the record ${record.name} contains itself`);
   const names = new Set<string>();
+  let length = 0;
   return record.fields.map((field) => {
     const name = field.name.toLowerCase();
     if (names.has(name)) throw new AvroError(`the record ${record.name} has two fields that Hive would call ${name}`);
     names.add(name);
-    return { name, type: hiveTypeOf(field.type, [...enclosing, record]) };
+    const type = hiveTypeOf(field.type, [...enclosing, record]);
+    length += type.length;
+    if (length > MAX_TYPE_LENGTH)
+      throw new AvroError(`the record ${record.name} is too large when its types are spelt out`);
+    return { name, type };
   });
 }

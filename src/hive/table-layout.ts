@@ -12,6 +12,7 @@ const KEY_TYPES: Readonly<Record<string, string>> = {
   int: 'bigint',
   bigint: 'bigint',
   boolean: 'boolean',
+  date: 'date',
 };
 
 export interface TableLayout {

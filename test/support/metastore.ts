@@ -5,13 +5,14 @@ import { findMetastore } from '#src/config/hive-settings.js';
 import { Metastore } from '#src/hive/metastore.js';
 import { loopback, probePort } from '#src/local/port.js';
 import { createWorkingDirectory, Supervised } from '#src/local/supervised.js';
+import { siteXml } from './hadoop/sites.js';
 import { classpathOf, compileJava, javaCommand } from './maven.js';
 import { javaSource, openModules, sparkClasspath } from './spark.js';
 
 /** Hadoop's shaded client, and what Hive would otherwise get from the plain one. */
 const hadoop = [
-  'org.apache.hadoop:hadoop-client-api:3.3.4',
-  'org.apache.hadoop:hadoop-client-runtime:3.3.4',
+  'org.apache.hadoop:hadoop-client-api:3.4.2',
+  'org.apache.hadoop:hadoop-client-runtime:3.4.2',
   'commons-cli:commons-cli:1.9.0',
   'commons-collections:commons-collections:3.2.2',
 ];
@@ -35,7 +36,11 @@ const recipes = {
     return launcher(classpath, 'metastore.security', port);
   },
   '4.0.1': async (port: number) => {
-    const server = ['org.apache.hive:hive-standalone-metastore-server:4.0.1', 'org.apache.derby:derby:10.14.2.0'];
+    const server = [
+      'org.apache.hive:hive-standalone-metastore-server:4.0.1',
+      'org.apache.derby:derby:10.14.2.0',
+      'org.apache.hadoop:hadoop-client-minicluster:3.4.2',
+    ];
     const classpath = await classpathOf('hive-4', [...server, ...hadoop], { exclude });
     return [classpath, 'org.apache.hadoop.hive.metastore.HiveMetaStore', '-p', String(port)];
   },
@@ -43,13 +48,6 @@ const recipes = {
 
 export type HiveVersion = keyof typeof recipes;
 export const hiveVersions = Object.keys(recipes) as HiveVersion[];
-
-export function siteXml(settings: Record<string, string | number | boolean>) {
-  const properties = Object.entries(settings).map(
-    ([name, value]) => `<property><name>${name}</name><value>${value}</value></property>`,
-  );
-  return `<configuration>\n${properties.join('\n')}\n</configuration>\n`;
-}
 
 export interface MetastoreOptions {
   /** Spark reads through 2.3.9, the default, and through 3.1.3. */
