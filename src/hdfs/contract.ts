@@ -1,5 +1,6 @@
 // What the loader, the sink and the Hive reader know of storage. `openFileSystem` in open.ts gives one.
 // Paths are absolute, with `/` between names, and are never percent-encoded.
+import type { ClientIdentity, Trust } from '../config/key-stores.js';
 
 export interface FileStatus {
   readonly path: string;
@@ -54,11 +55,18 @@ export interface FileSystem {
   close(): Promise<void>;
 }
 
-export interface FileSystemOptions {
-  /** Gives the Authorization header for a host, where Hadoop asks for Kerberos. */
-  readonly authorization?: (host: string) => Promise<string>;
+/** All that a process on another machine needs in order to act for us. It is plain data, and secret. */
+export interface Delegation {
   /** Who we are without Kerberos. By default HADOOP_USER_NAME, or else the account's name. */
   readonly user?: string;
+  readonly token?: string;
+  /** By default, the stores that ssl-client.xml names. */
+  readonly tls?: Partial<Trust & ClientIdentity>;
+}
+
+export interface FileSystemOptions extends Delegation {
+  /** Gives the Authorization header for a host, where Hadoop asks for Kerberos. */
+  readonly authorization?: (host: string) => Promise<string>;
   /** How long a call keeps trying during an outage, in milliseconds. Two minutes by default. */
   readonly patience?: number;
 }

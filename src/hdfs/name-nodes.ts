@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { userInfo } from 'node:os';
 import type { HadoopSettings } from '../config/hadoop.js';
 import { KerberosError } from '../kerberos/error.js';
-import { failedWith, FileSystemError, type Chunks, type FileSystemOptions } from './contract.js';
+import { failedWith, FileSystemError, type Chunks, type Delegation, type FileSystemOptions } from './contract.js';
 import { StaleTokenError } from './refusal.js';
 import { bodyOf, Transport, type WebRequest } from './transport.js';
 
@@ -48,17 +48,25 @@ export class NameNodes {
   readonly #transport: Transport;
   readonly #authorization: FileSystemOptions['authorization'];
   readonly #user: string | undefined;
+  readonly #givenToken: string | undefined;
   #active = 0;
   #isClosed = false;
   /** Without a token of ours, the NameNode would make and store a new one for every file read or written. */
   #token: Promise<string | undefined> | undefined;
   #failedDataNode: string | undefined;
 
-  constructor(origins: readonly string[], settings: HadoopSettings, { authorization, user }: FileSystemOptions) {
+  constructor(origins: readonly string[], settings: HadoopSettings, options: FileSystemOptions) {
+    const { authorization, user, token, tls } = options;
     this.#origins = origins;
-    this.#transport = new Transport(origins[0]!, settings);
+    this.#transport = new Transport(origins[0]!, settings, tls);
     this.#authorization = authorization;
-    this.#user = authorization ? undefined : user || process.env.HADOOP_USER_NAME || userInfo().username;
+    this.#givenToken = token;
+    this.#user = authorization || token ? undefined : user || process.env.HADOOP_USER_NAME || userInfo().username;
+  }
+
+  /** Has a token once a request has been answered. */
+  async delegation(): Promise<Delegation> {
+    return { user: this.#user, token: await this.#token, tls: this.#transport.tls };
   }
 
   /** Tries each NameNode once, starting with the last one that answered. */
@@ -107,7 +115,7 @@ export class NameNodes {
   }
 
   async #askWithToken(origin: string, operation: Operation, mayReplaceToken = true): Promise<Answer> {
-    if (!this.#authorization) return this.#send(origin, operation);
+    if (!this.#authorization) return this.#send(origin, operation, this.#givenToken);
     const token = (this.#token ??= this.#fetchToken(origin));
     const forget = (): void => {
       if (this.#token === token) this.#token = undefined;

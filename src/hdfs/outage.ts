@@ -1,13 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { failedWith, FileSystemError } from './contract.js';
+import { Backoff } from '../config/backoff.js';
+import { failedWith } from './contract.js';
 
-const FIRST_PAUSE = 50;
-const LONGEST_PAUSE = 2000;
-
-/** One call's wait for a file system to come back. It starts at the first failure. */
+/** One call's wait for a file system to come back. It starts at the first failure, however long the call had run. */
 export class Outage {
-  #deadline: number | undefined;
-  #pause = FIRST_PAUSE;
+  #backoff: Backoff | undefined;
 
   constructor(
     private readonly patience: number,
@@ -16,19 +12,12 @@ export class Outage {
 
   /** Returns when it is time to try again, or throws the error if there is no point. */
   async endure(error: unknown): Promise<void> {
-    this.#deadline ??= Date.now() + this.patience;
-    const left = this.#deadline - Date.now();
-    if (!failedWith(error, 'unavailable') || left <= 0) throw error;
-    const pause = Math.min(left, this.#pause * (0.5 + Math.random() / 2));
-    this.#pause = Math.min(this.#pause * 2, LONGEST_PAUSE);
-    await sleep(pause, undefined, { signal: this.closed }).catch(() => {
-      throw new FileSystemError('unavailable', 'the file system is closed');
-    });
+    this.#backoff ??= new Backoff({ retries: Infinity, firstDelay: 50, maxDelay: 2000, maxTime: this.patience });
+    if (!failedWith(error, 'unavailable') || !(await this.#backoff.wait(this.closed))) throw error;
   }
 
   /** After progress, the next failure starts a new outage. */
   end(): void {
-    this.#deadline = undefined;
-    this.#pause = FIRST_PAUSE;
+    this.#backoff = undefined;
   }
 }

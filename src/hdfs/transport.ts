@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import type { TLSSocket } from 'node:tls';
 import type { HadoopSettings } from '../config/hadoop.js';
 import { readKeyStore, readTrustStore } from '../config/key-stores.js';
-import { FileSystemError, type Chunks } from './contract.js';
+import { FileSystemError, type Chunks, type Delegation } from './contract.js';
 import { refusal } from './refusal.js';
 
 export interface WebRequest {
@@ -27,7 +27,7 @@ function silenceLimit(settings: HadoopSettings): number {
   return Number(count) * millisecondsIn[unit]!;
 }
 
-function tlsOptions(settings: HadoopSettings): https.AgentOptions {
+function tlsOptions(settings: HadoopSettings): Delegation['tls'] {
   const setting = (name: string): string | undefined => settings.get(`ssl.client.${name}`);
   const [trustStore, keyStore] = [setting('truststore.location'), setting('keystore.location')].map(
     (file) => file && resolve(settings.directory ?? '.', file),
@@ -82,18 +82,17 @@ export async function bodyOf(origin: string, response: IncomingMessage): Promise
 }
 
 export class Transport {
+  readonly tls: Delegation['tls'];
   readonly #agent: http.Agent;
   readonly #protocol: string;
   readonly #timeout: number;
   readonly #headers: OutgoingHttpHeaders;
 
-  constructor(origin: string, settings: HadoopSettings) {
+  constructor(origin: string, settings: HadoopSettings, tls: Delegation['tls']) {
     this.#protocol = new URL(origin).protocol;
     this.#timeout = silenceLimit(settings);
-    this.#agent =
-      this.#protocol === 'https:'
-        ? new https.Agent({ keepAlive: true, ...tlsOptions(settings) })
-        : new http.Agent({ keepAlive: true });
+    this.tls = this.#protocol === 'https:' ? (tls ?? tlsOptions(settings)) : undefined;
+    this.#agent = new (this.tls ? https : http).Agent({ keepAlive: true, ...this.tls });
     this.#headers = {
       'user-agent': 'elastigres',
       [settings.get('dfs.webhdfs.rest-csrf.custom-header') ?? 'X-XSRF-HEADER']: '""',

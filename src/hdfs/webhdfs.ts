@@ -6,6 +6,7 @@ import {
   failedWith,
   FileSystemError,
   type Content,
+  type Delegation,
   type FileStatus,
   type FileSystem,
   type FileSystemOptions,
@@ -160,8 +161,14 @@ export class WebHdfs implements FileSystem {
     return this.#root + path;
   }
 
+  /** Its token works until this file system is closed, or for a day on a cluster with the usual settings. */
+  async delegation(): Promise<Delegation> {
+    await this.#inode(this.base);
+    return this.#nameNodes.delegation();
+  }
+
   close(): Promise<void> {
-    this.#closing.abort();
+    this.#closing.abort(new FileSystemError('unavailable', 'the file system is closed'));
     return this.#nameNodes.close();
   }
 

@@ -24,8 +24,6 @@ export interface HadoopOptions {
 
 const version = '3.4.2';
 const logging = `log4j.rootLogger=WARN,console
-log4j.logger.org.apache.hadoop.mapreduce.Job=INFO
-log4j.logger.org.apache.hadoop.streaming.StreamJob=INFO
 log4j.appender.console=org.apache.log4j.ConsoleAppender
 log4j.appender.console.target=System.err
 log4j.appender.console.layout=org.apache.log4j.PatternLayout
@@ -34,15 +32,21 @@ log4j.appender.console.layout.ConversionPattern=%d{ISO8601} %p %c{2}: %m%n
 
 /** Hadoop's client, daemons and Streaming. */
 export async function hadoopClasspath() {
-  const modules = ['client-api', 'client-runtime', 'client-minicluster', 'streaming'];
-  const jars = await classpathOf('Hadoop', [
-    ...modules.map((name) => `org.apache.hadoop:hadoop-${name}:${version}`),
-    'org.slf4j:slf4j-reload4j:1.7.36',
-    'javax.xml.bind:jaxb-api:2.3.1',
-    // Streaming is not shaded as the others are.
-    'commons-cli:commons-cli:1.9.0',
-    'commons-io:commons-io:2.16.1',
-  ]);
+  const modules = [
+    'common',
+    'hdfs',
+    'hdfs-client',
+    'yarn-server-resourcemanager',
+    'yarn-server-nodemanager',
+    'yarn-server-timelineservice',
+    'mapreduce-client-app',
+    'mapreduce-client-jobclient',
+    'streaming',
+  ];
+  const jars = await classpathOf(
+    'Hadoop',
+    modules.map((name) => `org.apache.hadoop:hadoop-${name}:${version}`),
+  );
   const sources = ['Daemons', 'Loopback'].map((name) => fileURLToPath(new URL(`hadoop/${name}.java`, import.meta.url)));
   return compileJava(sources, jars);
 }
@@ -112,9 +116,14 @@ export async function startHadoop({ yarn = false, failover = false, tls = false,
       'ipc.client.connect.retry.interval': 200,
       ...(kdc && sites.kerberosSite(kdc)),
     },
-    'hdfs-site': { ...sites.hdfsSite(nameNodes, data, tls), 'dfs.permissions.enabled': false, ...settings },
+    'hdfs-site': {
+      ...sites.hdfsSite(nameNodes, data, tls),
+      ...(kdc && sites.kerberosSite(kdc)),
+      'dfs.permissions.enabled': false,
+      ...settings,
+    },
     ...(yarn && {
-      'yarn-site': await sites.yarnSite(data),
+      'yarn-site': { ...(await sites.yarnSite(data)), ...(kdc && sites.kerberosSite(kdc)) },
       'mapred-site': sites.mapredSite(classpath, directory, kerberosOptions),
     }),
     ...(tls && { 'ssl-client': sites.sslSite('client', stores), 'ssl-server': sites.sslSite('server', stores) }),
@@ -128,13 +137,16 @@ export async function startHadoop({ yarn = false, failover = false, tls = false,
         ...Object.fromEntries(
           Object.entries(siteFiles).map(([name, site]) => [`conf/${name}.xml`, sites.siteXml(site)]),
         ),
-        'log/log4j.properties': logging,
-        'bin/hadoop': hadoopScript(`${join(directory, 'log')}${delimiter}${classpath}`),
+        'resources/log4j.properties': logging,
+        // The jars lack the status pages, whose directories the web servers insist on.
+        'resources/webapps/hdfs/index.html': '',
+        'resources/webapps/datanode/index.html': '',
+        'bin/hadoop': hadoopScript(`${join(directory, 'resources')}${delimiter}${classpath}`),
         control: `http://${loopback}:${control}`,
       },
       env: { JAVA_HOME: await javaHome() },
       command: javaCommand(
-        [conf, join(directory, 'log'), classpath].join(delimiter),
+        [conf, join(directory, 'resources'), classpath].join(delimiter),
         512,
         ...sites.loopbackOptions,
         ...kerberosOptions,
@@ -161,7 +173,8 @@ async function javaHome() {
 }
 
 /** The plain cluster that the suite's runner started and named in TEST_HADOOP_CONF, or else a new one. */
-export async function sharedHadoop() {
-  const running = process.env.TEST_HADOOP_CONF;
-  return running ? { ...hadoopAt(running), stop: async () => {} } : startHadoop();
+export async function sharedHadoop({ yarn = false } = {}) {
+  const running = process.env.TEST_HADOOP_CONF && hadoopAt(process.env.TEST_HADOOP_CONF);
+  if (!running || (yarn && !running.settings.get('mapreduce.framework.name'))) return startHadoop({ yarn });
+  return { ...running, stop: async () => {} };
 }

@@ -1,6 +1,6 @@
 // A real MIT Kerberos KDC on a loopback port.
 import { execFile } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { install } from '#src/local/conda.js';
@@ -67,6 +67,7 @@ export async function startKdc() {
     /** Holds hadoop/localhost and HTTP/localhost. */
     serviceKeytab,
     createKeytab,
+    log: () => readFileSync(join(directory, 'output.log'), 'utf8'),
     stop: () => kdc.stop(),
   };
 }
