@@ -4,7 +4,7 @@ COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY tsconfig.json ./
 COPY src src
-RUN npm run build && npm prune --omit=dev --ignore-scripts
+RUN npm run build && npm prune --omit=dev --ignore-scripts && rm dist/.tsbuildinfo
 
 FROM node:22-slim
 ENV NODE_ENV=production
@@ -12,12 +12,11 @@ WORKDIR /app
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY package.json LICENSE ./
-COPY etc etc
-USER node
-# Without authentication the server listens on loopback only, so share the host's network or a pod's:
-#   docker run --network host -e ES_URL=http://localhost:9200 elastigres
-# With it, publish the port:
-#   docker run -p 5432:5432 -e ES_URL=https://es:9200 elastigres serve --host 0.0.0.0 --auth cluster
+# By number, so that Kubernetes can tell that it is not root. It is the base image's user "node".
+USER 1000:1000
+# The engines' template database would otherwise be made at each container's first start.
+RUN node --input-type=module -e "await (await import('./dist/engine/template.js')).ensureTemplate('/tmp')"
+# The image holds no configuration, and so no secret: mount yours at /app/etc. See docs/operation.md.
 EXPOSE 5432
 ENTRYPOINT ["node", "dist/cli/main.js"]
 CMD ["serve"]

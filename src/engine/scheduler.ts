@@ -137,6 +137,7 @@ export class Scheduler {
 
   #dispatch(): void {
     if (this.#closure) return;
+    this.#replaceDead();
     for (const { request, grant } of this.#eligibleWaiters()) {
       const engine = this.#takeIdle(request);
       if (!engine) break;
@@ -195,8 +196,13 @@ export class Scheduler {
 
   #forget(engine: Engine): void {
     this.#engines.delete(engine);
-    if (!this.#idle.some((idle) => idle.engine === engine)) return;
-    this.#idle = this.#idle.filter((idle) => idle.engine !== engine);
+    this.#replaceDead();
+  }
+
+  /** An engine that died while idle must get no job in the time that it takes to remove its files. */
+  #replaceDead(): void {
+    if (this.#idle.every(({ engine }) => engine.isUsable)) return;
+    this.#idle = this.#idle.filter(({ engine }) => engine.isUsable);
     this.#replenish();
   }
 

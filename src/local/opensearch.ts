@@ -9,18 +9,38 @@ import { Supervised } from './supervised.js';
 
 export interface OpenSearchOptions extends ServiceOptions {
   readonly heapMb?: number;
+  readonly version?: keyof typeof versions;
+  /** In place of ours, as a node of a larger cluster needs. They rule out Docker. */
+  readonly settings?: Readonly<Record<string, unknown>>;
 }
 
 const home = 'libexec/opensearch';
-const program: CondaProgram = {
-  name: 'OpenSearch',
-  // OpenSearch 2 needs the security manager, which later Javas have dropped.
-  packages: ['opensearch=2.19', 'openjdk=21'],
-  directories: [`${home}/plugins`],
+const name = 'OpenSearch';
+const versions = {
+  '2.19': {
+    image: 'opensearchproject/opensearch:2.19.1',
+    ownOptions: (): string[] => [
+      '-Djava.locale.providers=SPI,COMPAT',
+      '-Djava.security.manager=allow',
+      '-Djava.util.concurrent.ForkJoinPool.common.threadFactory=org.opensearch.secure_sm.SecuredForkJoinWorkerThreadFactory',
+    ],
+  },
+  '3.5': {
+    image: 'opensearchproject/opensearch:3.5.0',
+    ownOptions: (directory: string): string[] => [
+      '-Djava.locale.providers=SPI,CLDR',
+      `-javaagent:${join(directory, 'agent/opensearch-agent.jar')}`,
+    ],
+  },
 };
-const image = 'opensearchproject/opensearch:2.19.1';
+const defaultVersion = '2.19';
 
-const commonSettings = {
+function programOf({ version = defaultVersion }: OpenSearchOptions): CondaProgram {
+  // OpenSearch 2 needs the security manager, which later Javas have dropped.
+  return { name, packages: [`opensearch=${version}`, 'openjdk=21'], directories: [`${home}/plugins`] };
+}
+
+export const commonSettings = {
   'discovery.type': 'single-node',
   // A nearly full disk would otherwise make every index read-only.
   'cluster.routing.allocation.disk.threshold_enabled': false,
@@ -36,9 +56,6 @@ const jvmOptions = [
   '-XX:InitiatingHeapOccupancyPercent=30',
   '-Dfile.encoding=UTF-8',
   '-Djava.awt.headless=true',
-  '-Djava.locale.providers=SPI,COMPAT',
-  '-Djava.security.manager=allow',
-  '-Djava.util.concurrent.ForkJoinPool.common.threadFactory=org.opensearch.secure_sm.SecuredForkJoinWorkerThreadFactory',
   '-Djna.nosys=true',
   '-Dio.netty.noUnsafe=true',
   '-Dio.netty.noKeySetOptimization=true',
@@ -49,7 +66,7 @@ const jvmOptions = [
   '-Dopensearch.distribution.type=tar',
 ];
 
-const logToConsole = `
+export const logToConsole = `
 appender.console.type = Console
 appender.console.name = console
 appender.console.layout.type = PatternLayout
@@ -62,17 +79,17 @@ function heapOptions({ heapMb = 1024 }: OpenSearchOptions): string[] {
   return [`-Xms${heapMb}m`, `-Xmx${heapMb}m`];
 }
 
-async function healthy(address: string): Promise<string> {
+export async function healthy(address: string, headers?: Record<string, string>): Promise<string> {
   const url = `http://${address}`;
   const health = `${url}/_cluster/health?wait_for_status=yellow&timeout=1s`;
-  const response = await fetch(health, { signal: AbortSignal.timeout(10_000) });
+  const response = await fetch(health, { headers, signal: AbortSignal.timeout(10_000) });
   const reply = await response.text();
   if (!response.ok) throw new Error(reply);
   return url;
 }
 
 async function startInstalled(options: OpenSearchOptions): Promise<Service> {
-  const prefix = await install(program, options.log);
+  const prefix = await install(programOf(options), options.log);
   const settings = {
     ...commonSettings,
     'node.name': 'local',
@@ -86,12 +103,13 @@ async function startInstalled(options: OpenSearchOptions): Promise<Service> {
     {
       account: unprivilegedAccount(),
       launch: ({ directory, data }) => ({
-        name: program.name,
+        name,
         files: {
           'config/opensearch.yml': JSON.stringify({
             ...settings,
             'path.data': data,
             'path.logs': join(directory, 'logs'),
+            ...options.settings,
           }),
           'config/log4j2.properties': logToConsole,
         },
@@ -99,6 +117,7 @@ async function startInstalled(options: OpenSearchOptions): Promise<Service> {
           join(prefix, 'lib/jvm/bin/java'),
           ...heapOptions(options),
           ...jvmOptions,
+          ...versions[options.version ?? defaultVersion].ownOptions(join(prefix, home)),
           `-Djava.io.tmpdir=${directory}`,
           `-Dopensearch.path.home=${join(prefix, home)}`,
           `-Dopensearch.path.conf=${join(directory, 'config')}`,
@@ -114,7 +133,8 @@ async function startInstalled(options: OpenSearchOptions): Promise<Service> {
 }
 
 async function startContainer(options: OpenSearchOptions): Promise<Service> {
-  const { log } = options;
+  const { log, version = defaultVersion } = options;
+  const { image } = versions[version];
   if (spawnSync('docker', ['image', 'inspect', image], { stdio: 'ignore' }).status !== 0) {
     log(`Pulling ${image} (first run only)...`);
     await new Supervised({ name: `Pulling ${image}`, command: ['docker', 'pull', '--quiet', image] }).succeeded();
@@ -125,10 +145,10 @@ async function startContainer(options: OpenSearchOptions): Promise<Service> {
     DISABLE_SECURITY_PLUGIN: true,
     DISABLE_INSTALL_DEMO_CONFIG: true,
     OPENSEARCH_JAVA_OPTS: heapOptions(options).join(' '),
-  }).flatMap(([name, value]) => ['--env', `${name}=${value}`]);
+  }).flatMap(([key, value]) => ['--env', `${key}=${value}`]);
   // The client stays attached and passes the stop signal on to the container.
   const command = ['docker', 'run', '--rm', '--init', '--publish', `${address}:9200`, ...environment, image];
-  return startService({ launch: () => ({ name: program.name, command }), probe: () => healthy(address) }, { log });
+  return startService({ launch: () => ({ name, command }), probe: () => healthy(address) }, { log });
 }
 
 /** Starts a one-node OpenSearch from conda-forge, or else in Docker, where its data is never kept. */
@@ -136,12 +156,12 @@ export async function startOpenSearch(options: OpenSearchOptions): Promise<Servi
   const ownCluster = 'set ES_URL to a cluster of your own, as in ES_URL=http://localhost:9200';
   if (process.platform === 'win32')
     throw new Error(`A local OpenSearch needs WSL on Windows. Use WSL, or ${ownCluster}.`);
-  if (isInstallable(program)) return startInstalled(options);
+  if (isInstallable(programOf(options))) return startInstalled(options);
   const docker = spawnSync('docker', ['version', '--format', '{{.Server.Version}}'], {
     stdio: 'ignore',
     timeout: 20_000,
   });
-  if (docker.status === 0) return startContainer(options);
+  if (docker.status === 0 && !options.settings) return startContainer(options);
   const hasClient = (docker.error as NodeJS.ErrnoException | undefined)?.code !== 'ENOENT';
   const dockerAdvice = hasClient
     ? 'start the Docker engine (its client is here, but no engine answers)'

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { beforeEach, describe, test } from 'node:test';
-import { alter, continuesScroll, refuse, type Fault, type ProxiedRequest } from '../support/proxy.js';
+import { alter, continuesScroll, cutOff, refuse, type Fault, type ProxiedRequest } from '../support/proxy.js';
 import { cluster } from '../support/services.js';
 import { faultyCluster, SIZE } from './faulty-cluster.js';
 import { range } from './support.js';
@@ -62,13 +62,6 @@ async function under(query: Query, rule: Parameters<typeof proxy.inject>, expect
   assert.ok(injected.hits > 0, `${query.sql} never met the fault`);
   proxy.reset();
 }
-
-const cutOff =
-  (share: number): Fault =>
-  async (forward) => {
-    const reply = await forward();
-    return { ...reply, hangUpAfter: Math.floor(reply.body.length * share) };
-  };
 
 const failedShard = alter(({ _shards }) => {
   const reason = { type: 'node_not_connected_exception', reason: 'Node not connected' };

@@ -37,6 +37,9 @@ export class FaultProxy {
   requests: ProxiedRequest[] = [];
   /** Every scroll that the cluster has named since `reset`, and those of them that nobody has cleared. */
   readonly scrolls = { seen: new Set<string>(), open: new Set<string>() };
+  /** The scrolls and points in time that the cluster holds, and whether an untouched reply has told their ids. */
+  readonly snapshots = new Map<string, { kind: 'scroll' | 'pointInTime'; isTold: boolean }>();
+  readonly #released = new Set<string>();
   #rules: Rule[] = [];
   #port = 0;
   readonly #server = createServer((request, response) => {
@@ -86,6 +89,8 @@ export class FaultProxy {
     if (rule) rule.hits++;
     const forward = () => this.#forward(request);
     const { status, body, hangUpAfter } = await (rule ? rule.fault(forward, request) : forward());
+    const snapshot = this.snapshots.get(snapshotIdIn(body));
+    if (snapshot && !rule && !response.destroyed) snapshot.isTold = true;
     if (hangUpAfter === 0) return void response.destroy();
     const bytes = Buffer.from(body);
     response.writeHead(status, { 'content-type': 'application/json', 'content-length': bytes.length });
@@ -100,9 +105,23 @@ export class FaultProxy {
     const id = /^\{"_scroll_id":"([^"]+)"/.exec(reply.body)?.[1];
     if (id && !this.scrolls.seen.has(id)) for (const ids of Object.values(this.scrolls)) ids.add(id);
     if (method === 'DELETE') for (const cleared of JSON.parse(body).scroll_id ?? []) this.scrolls.open.delete(cleared);
+    this.#noteSnapshots({ method, path, body }, reply);
     return reply;
   }
+
+  #noteSnapshots({ method, body }: ProxiedRequest, reply: ProxiedReply) {
+    const id = snapshotIdIn(reply.body);
+    if (id && !this.snapshots.has(id) && !this.#released.has(id))
+      this.snapshots.set(id, { kind: reply.body.startsWith('{"pit_id"') ? 'pointInTime' : 'scroll', isTold: false });
+    if (method !== 'DELETE') return;
+    for (const released of Object.values<string>(JSON.parse(body)).flat()) {
+      this.snapshots.delete(released);
+      this.#released.add(released);
+    }
+  }
 }
+
+const snapshotIdIn = (body: string) => /^\{"(?:_scroll_id|pit_id)":"([^"]+)"/.exec(body)?.[1] ?? '';
 
 export const usesPointInTime = ({ path }: ProxiedRequest) => path.includes('/point_in_time');
 export const opensScroll = ({ path }: ProxiedRequest) => /[?&]scroll=/.test(path);
@@ -120,5 +139,13 @@ export function alter(change: (reply: ReturnType<typeof JSON.parse>) => unknown)
     const reply = JSON.parse(body);
     await change(reply);
     return { status, body: JSON.stringify(reply) };
+  };
+}
+
+/** Hangs up after this share of the cluster's real reply. */
+export function cutOff(share: number): Fault {
+  return async (forward) => {
+    const reply = await forward();
+    return { ...reply, hangUpAfter: Math.floor(reply.body.length * share) };
   };
 }
