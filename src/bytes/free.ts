@@ -7,6 +7,6 @@ nowhere.close();
  * Frees the whole ArrayBuffer behind `bytes` now, by transferring it to a closed port. The collector would first let
  * tens of megabytes gather in each thread.
  */
-export function freeBytes(bytes: Uint8Array): void {
+export function freeBytes(bytes: ArrayBufferView): void {
   nowhere.postMessage(undefined, [bytes.buffer as ArrayBuffer]);
 }

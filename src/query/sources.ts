@@ -8,6 +8,7 @@ import type { GroupSource, HitSource, Source, SourceColumn } from '../planner/pl
 import { blameSearches } from '../planner/search/blame.js';
 import { UnexpectedArrayError, type HitColumn, type HitLayout, type ZoneOffsets } from '../rows/contract.js';
 import { createHitEncoder } from '../rows/hit-encoder.js';
+import { presorted } from '../rows/presort.js';
 import { createValueEncoder } from '../rows/value-encoder.js';
 import type { Format, RowBatch } from '../sql/result.js';
 import { ArrayFoundError } from './failures.js';
@@ -56,8 +57,10 @@ export class SourceReader {
     const { target, note } = this.#track(source);
     const { origins, columns, search } = source;
     const fromSource = typeof origins === 'function' ? [] : columns.filter((_, i) => origins[i]!.kind === 'source');
+    const isSortedByField = search.sort?.some((key) => !('_score' in key));
+    const isLookupOrSearch = fromSource.length > 0 || Boolean(source.trials?.length);
     const confirmsEarly =
-      !search.sort && fromSource.length > 0 && source.table.isSelfEvident(fromSource.map(({ column }) => column));
+      !isSortedByField && isLookupOrSearch && source.table.isSelfEvident(fromSource.map(({ column }) => column));
     if (confirmsEarly) this.#confirm(source.table);
     let isUnconfirmed = !confirmsEarly;
     try {
@@ -86,14 +89,18 @@ export class SourceReader {
     if (source.kind === 'groups') return yield* this.#groups(source);
     // The engine takes a buffer over, and the planner may still read this one.
     if (source.kind === 'held') return yield Buffer.from(source.tuples);
-    const columns = source.columns.map((column) => hitColumn(column, 'binary'));
-    for await (const { bytes } of this.hits(source, { framing: 'copy', columns, origins: source.origins })) yield bytes;
+    yield* source.presort ? presorted(this.#hitTuples(source), source.presort) : this.#hitTuples(source);
   }
 
   /** Resolves once what these tables' plans took for true is known to hold for all that has been read. */
   async confirmed(tables: Iterable<Reliance>): Promise<void> {
     for (const table of tables) if (!this.#confirmations.has(table)) this.#confirm(table);
     await Promise.all(this.#confirmations.values());
+  }
+
+  async *#hitTuples(source: HitSource): AsyncGenerator<Buffer> {
+    const columns = source.columns.map((column) => hitColumn(column, 'binary'));
+    for await (const { bytes } of this.hits(source, { framing: 'copy', columns, origins: source.origins })) yield bytes;
   }
 
   async *#groups(source: GroupSource): AsyncGenerator<Buffer> {
