@@ -4,6 +4,8 @@ import { MAX_DEPTH } from './schema.js';
 
 /** Items such as nulls take no bytes, so a few bytes could otherwise ask for endless work. */
 const MAX_EMPTY_ITEMS = 1 << 20;
+/** Each record counts as an item, and records may nest around one byte. */
+const MAX_ITEMS_PER_BYTE = 8;
 /** Up to here a loop beats the cost of calling into the runtime. */
 const MAX_LOOP_CHECK = 128;
 /** Seven bytes of a varint hold 49 bits, which a double keeps exactly. */
@@ -28,7 +30,7 @@ export class AvroInput {
     this.at = start;
     this.end = end;
     this.depth = 0;
-    this.itemsLeft = end - start + MAX_EMPTY_ITEMS;
+    this.itemsLeft = (end - start) * MAX_ITEMS_PER_BYTE + MAX_EMPTY_ITEMS;
     return this;
   }
 
@@ -43,7 +45,7 @@ export class AvroInput {
   /** Goes back to a value that was passed, whose items may then be counted again. */
   rewind(start: number, end: number): void {
     this.at = start;
-    this.itemsLeft += end - start;
+    this.itemsLeft += (end - start) * MAX_ITEMS_PER_BYTE;
   }
 
   boolean(): boolean {
@@ -132,6 +134,7 @@ export class AvroInput {
   }
 
   enterRecord(): void {
+    this.countItems(1);
     if (++this.depth > MAX_DEPTH) throw new AvroError(`Avro records nest more than ${MAX_DEPTH} deep`);
   }
 

@@ -160,3 +160,14 @@ test('strings are stored as they are, or refused if they are not UTF-8', async (
   const { rows, bad } = await store(strings, ['', 'é\0', hex('e9')]);
   assert.deepEqual([rows, bad], [[{ value: '' }, { value: 'é\0' }], ['2: The value is not UTF-8 text.']]);
 });
+
+test('schemas and defaults past the limits are bad records, and nested defaults cost little', async () => {
+  const deep = `{"schema":{"type":"struct","fields":[{"field":"a","type":"int32","default":${'['.repeat(50_000)}${']'.repeat(50_000)}}]},"payload":{}}`;
+  const items = { ...string, default: 'x'.repeat(100_000) };
+  const swollen = envelope({ type: 'array', items }, JSON.stringify(Array(1000).fill(null)));
+  const nested = (depth: number) =>
+    range(depth).reduce<object>((a) => ({ ...struct({ a }), default: {} }), { ...int32, default: 1 });
+  const { rows, bad } = await store({}, [deep, swollen, envelope(nested(40), '{}'), envelope(nested(30), '{}')]);
+  assert.match(bad.join('\n'), /^0: The schema cannot be read.*\n1: With its defaults.*\n2: .*nests more than 32 deep/);
+  assert.deepEqual(rows, [range(30).reduce<unknown>((a) => ({ a }), 1)]);
+});

@@ -10,6 +10,7 @@ import type { Span } from './json-text.js';
 const { comma, openBrace, closeBrace, openBracket, n } = Char;
 /** The most items whose count takes one byte, so that it can be filled in afterwards. */
 const MAX_RUN = 63;
+const MAX_RECORD_BYTES = 32 << 20;
 const INTEGER_BITS = { int8: 8, int16: 16, int32: 32, int64: 64 };
 
 /** Takes the offset of a value, and returns the offset after it. */
@@ -24,6 +25,8 @@ interface Member {
 }
 
 export class JsonPayloads extends JsonScalars {
+  private readonly compiled = new WeakMap<ConnectSchema, Transcode>();
+
   constructor(private readonly replacesNull: boolean) {
     super();
   }
@@ -37,6 +40,11 @@ export class JsonPayloads extends JsonScalars {
 
   /** For a value that is not null. */
   protected compile(schema: ConnectSchema): Transcode {
+    if (!this.compiled.has(schema)) this.compiled.set(schema, this.compileAnew(schema));
+    return this.compiled.get(schema)!;
+  }
+
+  private compileAnew(schema: ConnectSchema): Transcode {
     switch (schema.type) {
       case 'boolean':
         return (at) => this.boolean(schema, at);
@@ -77,6 +85,8 @@ export class JsonPayloads extends JsonScalars {
       if (!fallback && !optional) throw new BadRecord(`${schema.place} is required, but is null or missing.`);
       if (optional) out.integer(fallback ? 1 - nullBranch : nullBranch);
       if (fallback) out.append(fallback);
+      if (out.length > MAX_RECORD_BYTES)
+        throw new BadRecord(`With its defaults, the value is over ${MAX_RECORD_BYTES} bytes.`);
     };
     const writeNull = optional && !this.replacesNull ? () => out.integer(nullBranch) : writeAbsent;
     const transcode: Transcode = (at) => {

@@ -93,7 +93,7 @@ export class JsonConverter extends JsonPayloads {
     if (schema[1] - schema[0] > MAX_SCHEMA_BYTES) throw new BadRecord(`The schema is over ${MAX_SCHEMA_BYTES} bytes.`);
 
     const text = value.toString('utf8', ...schema);
-    const compiled = this.schemas.get(text) ?? this.compileEnvelope(parseExactJson(text));
+    const compiled = this.schemas.get(text) ?? this.compileText(text);
     this.schemas.set(text, compiled);
     if (schema[0] < payload[0] && payload[0] <= MAX_SCHEMA_BYTES) {
       this.prefixes.unshift({ bytes: Buffer.from(value.subarray(0, payload[0])), compiled });
@@ -103,6 +103,16 @@ export class JsonConverter extends JsonPayloads {
     scratch.clear();
     compiled.transcode(payload[0]);
     return encodedIn(scratch, compiled.schema);
+  }
+
+  private compileText(text: string): Compiled {
+    try {
+      return this.compileEnvelope(parseExactJson(text));
+    } catch (error) {
+      // A default that nests very deep overflows the stack.
+      if (!(error instanceof RangeError || error instanceof SyntaxError)) throw error;
+      throw new BadRecord(`The schema cannot be read: ${error.message}.`);
+    }
   }
 
   private compileEnvelope(json: unknown): Compiled {
