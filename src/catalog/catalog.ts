@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { SqlError } from '../sql/error.js';
 import { isSystemSchema, keyOf, PUBLIC_SCHEMA, type QualifiedName } from '../sql/names.js';
 import type { View } from '../sql/view.js';
 import type { ClusterCatalog, ListedTable } from './cluster-catalog.js';
@@ -72,13 +73,17 @@ export class Catalog {
     return table && { kind: 'external', table };
   }
 
-  /** Every table that no view hides. */
-  async list(): Promise<ListedTable<Table | ExternalTable>[]> {
+  /** Every table that no view hides. The second source's failure must not keep clients from finding the indices. */
+  async list(warn: (message: string) => void): Promise<ListedTable<Table | ExternalTable>[]> {
     const { described, indices, external } = this.parts;
     const [lives, listed = [], externals = []] = await Promise.all([
       Promise.all(described.map((table) => table.find())),
       indices?.list(),
-      external?.list(),
+      external?.list().catch((error: unknown) => {
+        if (!(error instanceof SqlError)) throw error;
+        warn(`the tables of ${external.name} are not listed: ${error.message}`);
+        return [];
+      }),
     ]);
     const others = [
       ...externals.filter(({ schema }) => isOpenToExternal(schema)).map((table) => ({ table })),

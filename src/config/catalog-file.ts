@@ -1,11 +1,12 @@
-import { existsSync, readdirSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
 import { nodeUrl, type ClusterSettings } from './cluster-settings.js';
 import { connectionReaders, connectionSettings, NO_AWS } from './connection-properties.js';
 import { operationReaders } from './operation.js';
 import { eitherOf, readPropertyFile, type PropertyFile, type Values } from './properties.js';
 import { hasUsersFile, readAuthMode, readTlsMode, type SecurityChoices } from './security.js';
 import { readSchema } from './sql-names.js';
+import { filesIn } from './text-file.js';
 import {
   InvalidValue,
   oneOf,
@@ -105,9 +106,22 @@ function clusterOf(file: Catalog, directory: string): ClusterSettings {
   };
 }
 
+export function hasHiveFile(directory = 'etc'): boolean {
+  return existsSync(join(directory, 'catalog', 'hive.properties'));
+}
+
+function holdsOtherFiles(directory: string): boolean {
+  const folders = [join(directory, 'views'), locate(directory, TABLE_DIRECTORY)];
+  const catalogs = filesIn(join(directory, 'catalog'), '.properties');
+  // Beside Hive's, another catalog's file may be the cluster's under another name.
+  const isHiveAlone = hasHiveFile(directory) && catalogs.length === 1;
+  return (
+    hasUsersFile(directory) || isHiveAlone || (catalogs.length === 0 && folders.some((folder) => existsSync(folder)))
+  );
+}
+
 function missingFile(directory: string): Error {
-  const folder = join(directory, 'catalog');
-  const others = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.properties')) : [];
+  const others = filesIn(join(directory, 'catalog'), '.properties').map((file) => basename(file));
   const advice =
     others.length > 0
       ? `Copy or link the cluster's file to that name; there is ${others.join(', ')}.`
@@ -115,12 +129,12 @@ function missingFile(directory: string): Error {
   return new Error(`${catalogFile(directory)} does not exist. ${advice}`);
 }
 
-/** Reads the file of a configuration directory. Only the default directory, or one that holds users, may lack it. */
+/** Reads the file of a configuration directory. Only the default directory, or one that holds other files of ours, may lack it. */
 export function readCatalogFile(given: string | undefined, env: NodeJS.ProcessEnv): CatalogSettings {
   const directory = given ?? 'etc';
   const path = catalogFile(directory);
   const exists = existsSync(path);
-  if (!exists && given !== undefined && !hasUsersFile(given)) throw missingFile(given);
+  if (!exists && given !== undefined && !holdsOtherFiles(given)) throw missingFile(given);
   const file: Catalog = exists ? readPropertyFile(path, readers, env) : { values: {}, placeOf: String };
   const { values } = file;
   // A file of comments, as ours is shipped, changes nothing.

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { catalogFile, readCatalogFile } from './catalog-file.js';
+import { catalogFile, hasHiveFile, readCatalogFile } from './catalog-file.js';
 import { clusterAt, type ClusterSettings } from './cluster-settings.js';
 import { operationSettings, type OperationFlags, type OperationSettings } from './operation.js';
 import { securitySettings, type SecurityChoices, type SecuritySettings } from './security.js';
@@ -48,7 +48,8 @@ export function serveSettings(flags: ServeFlags, env: NodeJS.ProcessEnv): ServeS
   else if (env.ES_URL) cluster = withUrls(cluster, 'ES_URL', env.ES_URL);
   if (flags.pageSize !== undefined)
     cluster = { ...cluster, scrollSize: readSetting('--page-size', flags.pageSize, readPageSize) };
-  if (cluster.nodes.length === 0 && flags.metastore === undefined && filesIn(tableDirectory, '.json').length === 0) {
+  const hasHive = flags.metastore !== undefined || hasHiveFile(flags.config);
+  if (cluster.nodes.length === 0 && !hasHive && filesIn(tableDirectory, '.json').length === 0) {
     throw new Error(
       `no cluster is named. Pass --es http://localhost:9200, set ES_URL, set elasticsearch.host in ${catalogFile(flags.config)}, ` +
         `or put table files in ${tableDirectory}. To try it without a cluster, run "elastigres demo".`,

@@ -3,6 +3,7 @@ import type { ExternalTable } from '../catalog/external.js';
 import { StalePlanError } from '../catalog/reliance.js';
 import type { Table } from '../catalog/table.js';
 import type { EngineJob, TableDefinition } from '../engine/contract.js';
+import { SqlState } from '../sql/error.js';
 import { keyOf, type QualifiedName } from '../sql/names.js';
 import type { StatementContext } from '../sql/result.js';
 import type { References } from './references.js';
@@ -64,7 +65,8 @@ export async function jobFor(
   const own = sources.map((source) => definitionOf(tableOf(source)));
   if (!needsCatalog) return { context, tables: [...own, ...views] };
   const tables = new Map<string, TableDefinition>();
-  for (const { table, rowEstimate } of await catalog.list())
+  const warn = (message: string): void => context.notify({ severity: 'WARNING', code: SqlState.warning, message });
+  for (const { table, rowEstimate } of await catalog.list(warn))
     tables.set(keyOf(table), { ...definitionOf(table), rowEstimate });
   for (const table of own) tables.set(keyOf(table), { ...table, rowEstimate: tables.get(keyOf(table))?.rowEstimate });
   return { context, tables: [...tables.values(), ...views], isWholeCatalog: true };

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { before, describe, test } from 'node:test';
 import { readSources } from '#src/cli/sources.js';
 import { settingsOf, writeConfiguration } from '../support/configuration.js';
@@ -160,4 +161,13 @@ describe('a bad table file is reported with its line', () => {
       assert.throws(() => readSources(settingsOf(directory)), message);
     });
   }
+});
+
+test('the shipped example is valid', () => {
+  const example = readFileSync('etc/elasticsearch/orders.json.example', 'utf8');
+  const { tables } = readSources(settingsOf(writeConfiguration({ 'elasticsearch/orders.json': example })));
+  assert.deepEqual(
+    tables.map(({ schema, name, index, columns }) => [schema, name, index, columns!.map(({ path }) => path)]),
+    [['shop', 'orders', 'orders*', ['order_id', 'customer.name', 'tags']]],
+  );
 });

@@ -129,10 +129,7 @@ describe('views in files', () => {
   }
 
   test('a reload shows open sessions the new views, and a bad file changes nothing', async () => {
-    const directory = writeConfiguration({
-      'catalog/elasticsearch.properties': '',
-      'views/v.sql': 'CREATE VIEW v AS SELECT 1',
-    });
+    const directory = writeConfiguration({ 'views/v.sql': 'CREATE VIEW v AS SELECT 1' });
     const reload = (sql: string) =>
       server.reload({
         ...settingsOf(writeConfiguration({ 'views/v.sql': sql }, directory), clusterUrl()),

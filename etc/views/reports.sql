@@ -1,0 +1,7 @@
+-- Each CREATE VIEW in a file here is a view for every client. For example, over the demo's data:
+--
+-- CREATE VIEW errors AS
+--   SELECT ts, host, path, status FROM weblogs WHERE status >= 500;
+--
+-- CREATE VIEW reports.errors_by_region(region, errors) AS
+--   SELECT region, count(*) FROM errors JOIN hosts USING (host) GROUP BY 1;
