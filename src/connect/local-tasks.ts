@@ -1,0 +1,124 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Kafka, TopicPartition } from '../kafka/client.js';
+import { describe } from '../kafka/errors.js';
+import { Fetcher } from '../kafka/fetcher.js';
+import { SinkFailure, type FlatConfig } from '../sink/contract.js';
+import { openSink } from '../sink/sink.js';
+import { claimOf, claimsOf, conflictOf, topicsOf } from './claims.js';
+import type { Connector, ConnectorStore } from './connector-store.js';
+import type { StatusStore } from './status-store.js';
+import { Task } from './task.js';
+import type { WorkerSettings } from './worker-settings.js';
+
+export interface Surroundings {
+  readonly settings: WorkerSettings;
+  readonly kafka: Kafka;
+  readonly connectors: ConnectorStore;
+  readonly statuses: StatusStore;
+  warn(this: void, message: string, fields?: Record<string, string | number>): void;
+}
+
+export interface WantedTask {
+  readonly connector: Connector;
+  readonly id: number;
+}
+
+interface Slot {
+  readonly run: string;
+  stopping?: AbortController;
+  trace?: string;
+}
+
+/** The partitions that a connector stores. A pattern can come to match a topic that it must not store. */
+export async function partitionsOf(config: FlatConfig, surroundings: Surroundings): Promise<TopicPartition[]> {
+  const { settings, kafka, connectors } = surroundings;
+  const claim = claimOf(config, settings.sinkDefaults);
+  const counts = await kafka.partitionCounts(claim.pattern ? undefined : claim.named);
+  if (claim.pattern) {
+    const others = connectors.all().flatMap((other) => (other.name === claim.connector ? [] : [other.config]));
+    const conflict = conflictOf(claim, claimsOf(others, settings.sinkDefaults), counts.keys(), settings);
+    if (conflict) throw new SinkFailure(`${conflict} Narrow topics.regex.`);
+  }
+  return topicsOf(claim, counts.keys(), settings)
+    .sort()
+    .flatMap((topic) => Array.from({ length: counts.get(topic) ?? 0 }, (_, partition) => ({ topic, partition })));
+}
+
+/** The tasks that this worker runs. */
+export class LocalTasks {
+  readonly #slots = new Map<string, Slot>();
+  /** By connector, so that its memory does not grow with its tasks. */
+  readonly #fetchers = new Map<string, { fetcher: Fetcher; users: number }>();
+  /** The last run of each task, which its next one waits for. */
+  readonly #ending = new Map<string, Promise<void>>();
+
+  constructor(
+    private readonly surroundings: Surroundings,
+    private readonly worker: string,
+    private readonly changed: () => void,
+  ) {}
+
+  /** Starts and stops tasks until they are these, and reports their states. */
+  arrange(wanted: readonly WantedTask[]): void {
+    const byKey = new Map(wanted.map((task) => [`${task.id} ${task.connector.name}`, task]));
+    for (const [key, slot] of this.#slots) {
+      const task = byKey.get(key);
+      const isCurrent = task?.connector.runs[task.id] === slot.run;
+      if (!isCurrent || task.connector.state !== 'RUNNING') slot.stopping?.abort();
+      if (!isCurrent) this.#slots.delete(key);
+    }
+    for (const [key, { connector, id }] of byKey) {
+      const slot = this.#slots.get(key) ?? { run: connector.runs[id]! };
+      this.#slots.set(key, slot);
+      if (connector.state === 'RUNNING' && !slot.stopping && !slot.trace) this.#start(key, slot, { connector, id });
+      const state = slot.trace ? 'FAILED' : slot.stopping || connector.state === 'RUNNING' ? 'RUNNING' : 'PAUSED';
+      const status = { state, run: slot.run, worker: this.worker, trace: slot.trace } as const;
+      this.surroundings.statuses.reportTask(connector.name, id, status);
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.arrange([]);
+    await Promise.all(this.#ending.values());
+  }
+
+  #start(key: string, slot: Slot, wanted: WantedTask): void {
+    const { signal } = (slot.stopping = new AbortController());
+    const ended: Promise<void> = (this.#ending.get(key) ?? Promise.resolve())
+      .then(() => this.#run(wanted, signal))
+      .catch((error: unknown) => {
+        slot.trace = describe(error).replace(/\.?$/, '.');
+        this.surroundings.warn(`a task failed: ${slot.trace}`, { connector: wanted.connector.name, task: wanted.id });
+      })
+      .finally(() => {
+        if (this.#ending.get(key) === ended) this.#ending.delete(key);
+        slot.stopping = undefined;
+        this.changed();
+      });
+    this.#ending.set(key, ended);
+  }
+
+  async #run({ connector: { name, config }, id }: WantedTask, signal: AbortSignal): Promise<void> {
+    const { surroundings } = this;
+    const { settings, kafka, statuses } = surroundings;
+    const warn = (message: string): void => surroundings.warn(message, { connector: name });
+    const sink = await openSink(config, { workerDefaults: settings.sinkDefaults, warn });
+    const shared = this.#fetchers.get(name) ?? { fetcher: new Fetcher(kafka, warn), users: 0 };
+    this.#fetchers.set(name, shared);
+    shared.users++;
+    try {
+      const used = (topic: string): void => statuses.reportTopic(name, topic);
+      const partitions = (): Promise<TopicPartition[]> => partitionsOf(config, surroundings);
+      const context = { worker: settings, kafka, fetcher: shared.fetcher, sink, config, partitions, used, warn };
+      const task = new Task(context, name, id);
+      signal.addEventListener('abort', () => task.stop());
+      if (!signal.aborted) await task.run();
+    } finally {
+      if (--shared.users === 0) {
+        shared.fetcher.close();
+        this.#fetchers.delete(name);
+      }
+      await Promise.race([sink.close(), sleep(settings.shutdownMs, undefined, { ref: false })]);
+    }
+  }
+}

@@ -1,0 +1,133 @@
+import { createHash } from 'node:crypto';
+import { Backoff } from '../config/backoff.js';
+import { BRIEFLY, Kafka } from '../kafka/client.js';
+import { describe, isRefusedLogin } from '../kafka/errors.js';
+import { GroupMember } from '../kafka/group.js';
+import { ConnectorStore } from './connector-store.js';
+import { LocalTasks, type Surroundings } from './local-tasks.js';
+import { StatusStore } from './status-store.js';
+import type { WorkerSettings } from './worker-settings.js';
+
+export interface Peer {
+  /** Tells workers apart, and survives a restart. */
+  readonly instance: string;
+  /** What the REST API shows as `worker_id`. */
+  readonly address: string;
+}
+
+/**
+ * Every worker knows the connectors from their topic and the workers from their group, and works out from those two
+ * alone which tasks are its own.
+ */
+export class Worker implements Surroundings {
+  readonly kafka: Kafka;
+  readonly connectors: ConnectorStore;
+  readonly statuses: StatusStore;
+  /** Rejects if the worker cannot go on. */
+  readonly failure: Promise<never>;
+  readonly #tasks: LocalTasks;
+  readonly #stopping = new AbortController();
+  #fail!: (error: unknown) => void;
+  #member: GroupMember | undefined;
+  #membership: Promise<void> | undefined;
+  #peers: readonly Peer[] = [];
+  #isArranging = false;
+
+  constructor(
+    readonly settings: WorkerSettings,
+    private readonly self: Peer,
+    readonly warn: Surroundings['warn'],
+  ) {
+    this.failure = new Promise((_, reject) => (this.#fail = (error) => reject(new Error(`${describe(error)}.`))));
+    this.failure.catch(() => {});
+    const reader = { warn, changed: () => this.#arrangeSoon(), failed: this.#fail };
+    this.kafka = new Kafka(settings.kafka);
+    this.connectors = new ConnectorStore(this.kafka, settings.configTopic, reader);
+    this.statuses = new StatusStore(this.kafka, settings.statusTopic, reader);
+    this.#tasks = new LocalTasks(this, self.instance, reader.changed);
+  }
+
+  get isInGroup(): boolean {
+    return this.#peers.length > 0;
+  }
+
+  async start(): Promise<void> {
+    await this.#reachKafka();
+    const opened = Promise.all([this.connectors.open(), this.statuses.open()]).then(() => this.#join());
+    await Promise.race([opened.catch((error: unknown) => (this.#fail(error), this.failure)), this.failure]);
+  }
+
+  /** Undefined while this worker is outside the group. */
+  ownerOf(connector: string, task: number): Peer | undefined {
+    const first = createHash('sha256').update(connector).digest().readUInt32BE();
+    return this.#peers[(first + task) % this.#peers.length];
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.#tasks.stop();
+    await this.#membership;
+    await this.#member?.leave();
+    for (const part of [this.connectors, this.statuses, this.kafka]) part.close();
+  }
+
+  async #reachKafka(): Promise<void> {
+    for (const backoff = new Backoff(BRIEFLY); ;) {
+      try {
+        return void (await this.kafka.partitionCounts([]));
+      } catch (error) {
+        if (!isRefusedLogin(error) && (await backoff.wait(this.#stopping.signal))) continue;
+        const advice = 'Check bootstrap.servers and security.protocol. Kafka must be 3.0 or later';
+        throw new Error(`cannot reach Kafka: ${describe(error)}.${isRefusedLogin(error) ? '' : ` ${advice}.`}`);
+      }
+    }
+  }
+
+  /** Resolves at the first assignment. */
+  #join(): Promise<void> {
+    const { settings, self, warn } = this;
+    return new Promise((resolve) => {
+      const meet = (peers: readonly Peer[]): void => {
+        this.#peers = peers;
+        this.#arrangeSoon();
+      };
+      const isSelf = ({ instance, address }: Peer): boolean => instance === self.instance && address === self.address;
+      this.#member = new GroupMember(this.kafka, {
+        ...settings.workerTiming,
+        group: settings.group,
+        instance: self.instance,
+        protocolType: 'elastigres',
+        protocol: 'workers-v1',
+        metadata: () => Buffer.from(self.address),
+        assign: (members) => {
+          const peers = members.map(({ instance, metadata }) => ({ instance, address: metadata.toString() }));
+          return members.map(() => Buffer.from(JSON.stringify(peers)));
+        },
+        assigned: (assignment) => {
+          meet(JSON.parse(assignment.toString() || '[]') as Peer[]);
+          resolve();
+        },
+        confirmed: () => this.#peers.some(isSelf),
+        lost: () => {
+          warn(`the group ${settings.group} has gone on without this worker, which will join it again.`);
+          meet([]);
+        },
+        warn,
+      });
+      this.#membership = this.#member.run(this.#stopping.signal).catch(this.#fail);
+    });
+  }
+
+  #arrangeSoon(): void {
+    if (this.#isArranging) return;
+    this.#isArranging = true;
+    setImmediate(() => {
+      this.#isArranging = false;
+      if (this.#stopping.signal.aborted) return;
+      const tasks = this.connectors.all().flatMap((connector) => connector.runs.map((_, id) => ({ connector, id })));
+      this.#tasks.arrange(
+        tasks.filter(({ connector, id }) => this.ownerOf(connector.name, id)?.instance === this.self.instance),
+      );
+    });
+  }
+}
