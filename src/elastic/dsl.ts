@@ -30,7 +30,7 @@ export function countClauses(query: Query): number {
   if (!query.bool) return 1;
   const children = Object.values(query.bool).flat() as unknown[];
   return children.reduce<number>(
-    (sum, child) => sum + (typeof child === 'object' ? countClauses(child as Query) : 0),
+    (sum, child) => sum + (child && typeof child === 'object' ? countClauses(child as Query) : 0),
     0,
   );
 }

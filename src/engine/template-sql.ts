@@ -1,5 +1,6 @@
 // What makes a fresh PostgreSQL cluster an engine. Any change here gives the cached template a new key.
 import { INTERNAL_SCHEMA } from './contract.js';
+import { SEARCH_SQL } from './search-sql.js';
 import { SESSION_SQL } from './session-sql.js';
 
 /** The role that users' SQL runs as. It is renamed after each session's user. */
@@ -206,6 +207,7 @@ export const TEMPLATE_SQL = [
   SESSION_SQL,
   BUCKET_WIDTH_ERROR,
   ...TIME_BUCKETS,
+  SEARCH_SQL,
   HIDE_INTERNAL_SCHEMA,
   DESCRIBE_COMMANDS,
   FREE_NAMES,

@@ -3,17 +3,22 @@ import { SqlError, SqlState } from '../sql/error.js';
 import { asColumn, asSelect, columnRef, nameList, namesOf, select, subquery, target, targetsOf } from '../sql/nodes.js';
 import { printSql } from '../sql/printer.js';
 import { branchesOf, replace, walk } from '../sql/tree.js';
+import type { ExternalScan } from './external-scan.js';
 import { hitSourceOf } from './hit-source.js';
 import { windowOf } from './row-window.js';
 import type { Plan, Shortcut, Source } from './plan.js';
 import type { Planning } from './planning.js';
+import { withPresort } from './presort.js';
 import { aliasOf, allRanges, rangesIn } from './ranges.js';
 import { restoreRepeatedSubqueries } from './rewrite/repeats.js';
 import type { Scan } from './scan.js';
 import { isHiddenColumn } from './schema.js';
+import { searchColumnType } from './search/columns.js';
 
 /** Stands for a reference to a whole row, which must keep the table's type and show no hidden column. */
 const WHOLE_ROW = 'pg_elastigres_row';
+
+type AnyScan = Scan | ExternalScan;
 
 /** What the finishing SQL needs of one scan. */
 interface Demand {
@@ -23,7 +28,7 @@ interface Demand {
   isPositional: boolean;
 }
 
-function demandsOf(tree: Node, scans: readonly Scan[]): Map<string, Demand> {
+function demandsOf(tree: Node, scans: readonly AnyScan[]): Map<string, Demand> {
   const demands = new Map(
     scans.map(({ range }): [string, Demand] => [range, { names: new Set(), wholeRows: [], isPositional: false }]),
   );
@@ -42,9 +47,9 @@ function demandsOf(tree: Node, scans: readonly Scan[]): Map<string, Demand> {
   return demands;
 }
 
-function columnNames(scan: Scan, { names, wholeRows, isPositional }: Demand): string[] {
+function columnNames(scan: AnyScan, { names, wholeRows, isPositional }: Demand): string[] {
   const hidden = [...names].filter((name) => !scan.columns.has(name));
-  const system = hidden.find((name) => !isHiddenColumn(name));
+  const system = hidden.find((name) => !isHiddenColumn(name) && !searchColumnType(name));
   if (system !== undefined) {
     throw new SqlError(SqlState.featureNotSupported, `an index has no system column "${system}"`, {
       hint: 'Use _id or _index.',
@@ -69,8 +74,8 @@ function rangesReadOnce(query: SelectStmt): string[] {
   });
 }
 
-function wholeRow(scan: Scan): Node {
-  const { schema, name } = scan.table.table;
+function wholeRow(scan: AnyScan): Node {
+  const { schema, name } = 'external' in scan ? scan.external : scan.table.table;
   const args = [...scan.columns.keys()].map((_, i) => columnRef(`c${i + 1}`));
   const row: Node = { RowExpr: { args, row_format: 'COERCE_EXPLICIT_CALL' } };
   return target(WHOLE_ROW, { TypeCast: { arg: row, typeName: { names: nameList(schema, name) } } });
@@ -92,7 +97,7 @@ function printFinishing(
     if (outputs) return;
     const targetList = columns.map(({ name }, i) => target(name, columnRef(`c${i + 1}`)));
     const wholeRows = demands.get(range)?.wholeRows ?? [];
-    if (wholeRows.length > 0) targetList.push(wholeRow(planning.scans.get(range)!));
+    if (wholeRows.length > 0) targetList.push(wholeRow(planning.scans.get(range) ?? planning.externals.get(range)!));
     for (const reference of wholeRows) replace(reference, columnRef(range, WHOLE_ROW));
     let query = select({ targetList, fromClause: fromSlot(slot) });
     const more = sources[slot + 1]?.outputs?.map((value, i) => target(columns[i]!.name, value));
@@ -141,16 +146,27 @@ export async function assemble(tree: Node, planning: Planning): Promise<Plan> {
   const ranges = [...allRanges(tree).keys()];
   const scans = ranges.flatMap((range) => planning.scans.get(range) ?? []);
   const held = ranges.flatMap((range) => planning.held.get(range) ?? []);
-  const demands = demandsOf(tree, scans);
+  const externals = ranges.flatMap((range) => planning.externals.get(range) ?? []);
+  const demands = demandsOf(tree, [...scans, ...externals]);
   const sourcesOf = async (scan: Scan): Promise<Source[]> => {
     const { range, table, notes, groups, strays } = scan;
-    if (groups) return [{ kind: 'groups', range, table, notes, ...groups }, ...(strays ? [strays] : [])];
+    if (groups)
+      return [
+        { kind: 'groups', range, table, notes, trials: scan.search.trials, ...groups },
+        ...(strays ? [strays] : []),
+      ];
     // PostgreSQL needs to know which side of a join is the small one.
-    if (ranges.length > 1 && scans.length + held.length > 1 && table.documents > table.live.pageSize())
+    if (
+      ranges.length > 1 &&
+      scans.length + held.length + externals.length > 1 &&
+      table.documents > table.live.pageSize()
+    )
       await scan.rows();
-    return [await hitSourceOf(scan, columnNames(scan, demands.get(range)!), planning)];
+    const source = await hitSourceOf(scan, columnNames(scan, demands.get(range)!), planning);
+    return [withPresort(source, scan, tree, planning)];
   };
-  const sources = [...(await Promise.all(scans.map(sourcesOf))).flat(), ...held];
+  const reads = externals.map((scan) => scan.source(columnNames(scan, demands.get(scan.range)!)));
+  const sources = [...(await Promise.all([...scans.map(sourcesOf), ...reads])).flat(), ...held];
   let sql: string | undefined;
   return {
     sources,

@@ -12,6 +12,8 @@ export const ZONE_ERA = { from: Date.UTC(1970, 0), to: Date.UTC(2070, 0) };
 
 /** All that the planner may ask while it plans one run of a statement. */
 export interface PlanContext extends Schema {
+  /** Aborted when the statement ends. */
+  readonly signal: AbortSignal;
   readonly parameters: readonly Parameter[];
   readonly isApproximate: boolean;
   /** False where the cluster refuses wildcard and regexp queries, or scripts. */

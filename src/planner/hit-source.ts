@@ -6,6 +6,7 @@ import type { HitSource } from './plan.js';
 import type { Planning } from './planning.js';
 import type { Scan } from './scan.js';
 import { hiddenColumns, type HiddenColumn } from './schema.js';
+import { searchColumnType } from './search/columns.js';
 
 /** Fewer rows are not worth the proofs that doc values need. */
 const MIN_ROWS_FOR_DOC_VALUES = 1000;
@@ -44,21 +45,27 @@ function packingOf(
   };
 }
 
-function fetchOptions(origins: readonly Origin[]): object {
+function fetchOptions(origins: readonly Origin[], sortsByScore: boolean): object {
   const has = (...kinds: Origin['kind'][]): boolean => origins.some(({ kind }) => kinds.includes(kind));
-  const docValues = new Map(
-    origins.flatMap((origin) =>
-      origin.kind === 'docValue' ? [[origin.name, docValueFormat(origin.field)] as const] : [],
-    ),
-  );
-  const stored = new Set(origins.flatMap((origin) => (origin.kind === 'stored' ? [origin.name] : [])));
+  const named = origins.flatMap((origin) => (origin.kind === 'docValue' || origin.kind === 'stored' ? origin : []));
+  const formatted = (wanted: typeof named): object[] | undefined => {
+    const formats = new Map(
+      wanted.map(({ kind, name, field }) => [name, kind === 'docValue' ? docValueFormat(field) : undefined]),
+    );
+    return formats.size > 0 ? Array.from(formats, ([field, format]) => ({ field, format })) : undefined;
+  };
+  const fields = formatted(named.filter(({ isComputed }) => isComputed));
+  const indexed = named.filter(({ isComputed }) => !isComputed);
+  const stored = new Set(indexed.flatMap(({ kind, name }) => (kind === 'stored' ? name : [])));
   const needsSource = has('source', '_source');
   return {
-    _source: needsSource || (has('_id', 'stored') ? false : undefined),
+    _source: needsSource || (fields || has('_id', 'stored', 'highlight') ? false : undefined),
     // Without stored fields the cluster need not decompress a document at all.
-    stored_fields: stored.size > 0 ? [...stored] : needsSource || has('_id') ? undefined : '_none_',
-    docvalue_fields: docValues.size > 0 ? [...docValues].map(([field, format]) => ({ field, format })) : undefined,
-    track_scores: has('_score') || undefined,
+    stored_fields:
+      stored.size > 0 ? [...stored] : needsSource || fields || has('_id', 'highlight') ? undefined : '_none_',
+    docvalue_fields: formatted(indexed.filter(({ kind }) => kind === 'docValue')),
+    fields,
+    track_scores: (has('_score') && !sortsByScore) || undefined,
   };
 }
 
@@ -76,7 +83,7 @@ export async function hitSourceOf(
   const usesDocValues = isPushable && !wantsSource && (await prefersDocValues(scan, mapped));
   const originsIn = (index: string): Origin[] =>
     columns.map((column, i) => {
-      if (!column) return { kind: names[i] as HiddenColumn };
+      if (!column) return scan.search.originOf(names[i]!) ?? { kind: names[i] as HiddenColumn };
       const field = column.fields.get(index);
       return field && usesDocValues
         ? { kind: 'docValue', field: field.spec, name: column.copy!.name }
@@ -91,23 +98,24 @@ export async function hitSourceOf(
   const pageSize = live.pageSize(
     all.some(({ kind }) => kind === 'source' || kind === '_source') ? undefined : mapped.length,
   );
-  const hasScore = all.some(({ kind }) => kind === '_score');
-  const { query, sort, headStart, limit, softLimit, knownRows } = scan;
+  const { filters, search, sort, headStart, limit, softLimit, knownRows } = scan;
+  const sortsByScore = sort?.some((key) => '_score' in key) ?? false;
+  const hasScore = sortsByScore || all.some(({ kind }) => kind === '_score');
   return {
     kind: 'hits',
     range: scan.range,
     notes: scan.notes,
+    trials: search.trials,
     table: scan.table,
     columns: names.map((name, i) => {
-      const { type, isArray } = columns[i] ?? hiddenColumns[name as HiddenColumn];
-      return { name, type, isArray, column: columns[i] };
+      const { type, isArray } = columns[i] ?? searchColumnType(name) ?? hiddenColumns[name as HiddenColumn];
+      return { name, type, isArray, column: columns[i] ?? search.highlights.get(name)?.column };
     }),
     origins: distinct.size === 1 ? all : originsIn,
     rowEstimate: Math.min(knownRows ?? documents, limit ?? Infinity),
     search: {
-      // A row's score must not depend on which filters were pushed down.
-      query: hasScore ? { constant_score: { filter: query } } : query,
-      fetch: fetchOptions(all),
+      query: search.queryFor(filters, names, hasScore),
+      fetch: { ...fetchOptions(all, sortsByScore), highlight: search.highlightFor(names) },
       sort,
       headStart: hasScore ? undefined : headStart,
       limit,

@@ -11,6 +11,8 @@ import { hideRepeatedSubqueries } from './rewrite/repeats.js';
 import { blankUnusedOutputs, sinkConditions } from './rewrite/subqueries.js';
 import { splitAggregateOverUnion } from './rewrite/unions.js';
 import type { Schema } from './schema.js';
+import type { SearchColumns } from './search/columns.js';
+import { lowerSearches } from './search/lower.js';
 import { Types } from './types.js';
 
 /** A bound query in the form that the pushdown rules expect. It depends on no data, so it can be cached. */
@@ -18,6 +20,7 @@ export interface NormalQuery {
   readonly tree: Node;
   /** False when pushdown is off, or the query is beyond the rules. Its scans then read every row. */
   readonly isPushable: boolean;
+  readonly searches: SearchColumns;
 }
 
 /** Takes over `tree`. */
@@ -25,7 +28,10 @@ export function normalize(tree: Node, schema: Schema, wantsPushdown: boolean): N
   const names = new Names();
   hideRepeatedSubqueries(tree);
   makeAliasesUnique(asSelect(tree)!, names);
-  if (!wantsPushdown || hasOuterAggregates(tree, schema)) return { tree, isPushable: false };
+  const searches = lowerSearches(tree, schema);
+  // A score is made of the searches that the rewrites bring to its table, so with a search they always apply.
+  if ((!wantsPushdown && searches.size === 0) || hasOuterAggregates(tree, schema))
+    return { tree, isPushable: false, searches };
 
   inlineCtes(tree, schema, names);
   const flatten = (): Types => {
@@ -45,5 +51,5 @@ export function normalize(tree: Node, schema: Schema, wantsPushdown: boolean): N
     sinkConditions(select, types, schema);
     blankUnusedOutputs(select, types);
   }
-  return { tree, isPushable: true };
+  return { tree, isPushable: wantsPushdown, searches };
 }

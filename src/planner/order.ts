@@ -2,7 +2,7 @@ import type { SelectStmt, SortBy } from 'libpg-query';
 import { hasNegativeZero } from '../catalog/probes.js';
 import type { Column } from '../catalog/table.js';
 import { fieldType } from '../rows/field-types.js';
-import { cast } from '../sql/nodes.js';
+import { asColumn, cast } from '../sql/nodes.js';
 import type { PlanContext } from './context.js';
 import { hasSubquery, isRowByRow, isVolatile } from './expressions.js';
 import { sortsAsIndexed } from './filters/strings.js';
@@ -57,19 +57,23 @@ async function sortOf(
   scan: Scan,
   keys: readonly SortBy[],
   { context, types }: Planning,
-): Promise<{ sort: object[]; first: Column } | undefined> {
-  const sort = new Map<Column, object>();
+): Promise<{ sort: object[]; first?: Column } | undefined> {
+  const sort = new Map<Column | undefined, object>();
   for (const key of keys) {
+    if (!key.useOp && asColumn(key.node)?.range === scan.range && asColumn(key.node)!.name === '_score') {
+      if (!sort.has(undefined)) sort.set(undefined, { _score: directionOf(key).isDescending ? 'desc' : 'asc' });
+      continue;
+    }
     const column = key.useOp ? undefined : scan.columnOf(types.withoutLosslessCasts(key.node!));
     if (!column || !(await sortsExactly(scan, column, key === keys.at(-1), context))) return undefined;
     const { name, type } = column.copy!;
     const { isDescending } = directionOf(key);
     const missing = await missingOf(scan, column, key);
     // A field that has been sorted by cannot break a tie.
-    if ([...sort.keys()].some((other) => other.copy!.name === name)) continue;
+    if ([...sort.keys()].some((other) => other?.copy!.name === name)) continue;
     sort.set(column, { [name]: { order: isDescending ? 'desc' : 'asc', missing, unmapped_type: type } });
   }
-  return { sort: [...sort.values()], first: [...sort.keys()][0]! };
+  return { sort: [...sort.values()], first: [...sort.keys()][0] };
 }
 
 /** Says whether the scan now delivers its rows in the SELECT's order. */
@@ -83,7 +87,7 @@ async function pushOrder(scan: Scan, select: SelectStmt, window: RowWindow, plan
   const maxMatches = select.whereClause ? MAX_LAZY_PAGES * pageSize : Infinity;
   if (found && (scan.table.documents <= maxMatches || (await scan.rows()) <= maxMatches)) {
     scan.sort = found.sort;
-    if (!select.whereClause) scan.headStart = await headStartOf(scan, found.first, keys[0]!, rows);
+    if (!select.whereClause && found.first) scan.headStart = await headStartOf(scan, found.first, keys[0]!, rows);
     return true;
   }
   scan.notes.push(

@@ -1,11 +1,14 @@
 import type { Node } from 'libpg-query';
+import type { ExternalRead, ExternalTable } from '../catalog/external.js';
 import type { Reliance } from '../catalog/reliance.js';
 import type { Column } from '../catalog/table.js';
 import type { Group, GroupSearch } from '../elastic/groups/buckets.js';
 import type { HitSearch } from '../elastic/hits.js';
 import type { HitLayout } from '../rows/contract.js';
+import type { PresortKey } from '../rows/presort.js';
 import type { Value } from '../rows/value-encoder.js';
 import type { ColumnType } from '../sql/types.js';
+import type { Trial } from './search/scan-search.js';
 
 export interface SourceColumn extends ColumnType {
   /** As the query calls it. */
@@ -23,6 +26,8 @@ interface SourceBase {
   readonly rowEstimate: number;
   /** Why work was left to PostgreSQL, for EXPLAIN. */
   readonly notes: readonly (() => string)[];
+  /** The user's searches in its request, each by itself. */
+  readonly trials?: readonly Trial[];
 }
 
 export interface HitSource extends SourceBase {
@@ -30,6 +35,8 @@ export interface HitSource extends SourceBase {
   readonly table: Reliance;
   readonly search: HitSearch;
   readonly origins: HitLayout['origins'];
+  /** The order that the engine is about to sort its rows into. */
+  readonly presort?: readonly PresortKey[];
 }
 
 export interface GroupSource extends SourceBase {
@@ -47,7 +54,14 @@ export interface HeldSource extends SourceBase {
   readonly tuples: Buffer;
 }
 
-export type Source = HitSource | GroupSource | HeldSource;
+/** Rows of a table that is in no cluster. */
+export interface ExternalSource extends SourceBase {
+  readonly kind: 'external';
+  readonly table: ExternalTable;
+  readonly read: ExternalRead;
+}
+
+export type Source = HitSource | GroupSource | HeldSource | ExternalSource;
 
 /** The hits are the answer, so no engine is needed. */
 export interface Shortcut {

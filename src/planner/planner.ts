@@ -5,6 +5,7 @@ import { isReducible, reduceScan } from './aggregates/reduce.js';
 import { assemble } from './assemble.js';
 import type { PlanContext } from './context.js';
 import { isLimited } from './expressions.js';
+import { externalScans } from './external-scan.js';
 import { pushFilters } from './filters/push.js';
 import { pushJoinKeys } from './join-keys.js';
 import type { NormalQuery } from './normalize.js';
@@ -14,6 +15,8 @@ import { scansOf, type Planning } from './planning.js';
 import { allRanges } from './ranges.js';
 import { Scan } from './scan.js';
 import { asTable } from './schema.js';
+import { attachSearches } from './search/attach.js';
+import { blameSearches } from './search/blame.js';
 import { Types } from './types.js';
 
 /** The SELECTs whose readers ask only which rows there are, not how many of each. */
@@ -34,6 +37,7 @@ function setsIn(tree: Node): Set<SelectStmt> {
 async function pushDown(select: SelectStmt, isSet: boolean, planning: Planning): Promise<void> {
   const largestFirst = (): Scan[] => scansOf(select, planning).sort((a, b) => b.table.documents - a.table.documents);
   for (const scan of largestFirst()) await pushFilters(scan, select, planning);
+  if (!planning.isPushable) return;
   for (const scan of largestFirst()) if (planning.scans.has(scan.range)) await pushJoinKeys(scan, select, planning);
   const [largest, ...others] = largestFirst();
   if (!largest) return;
@@ -56,13 +60,18 @@ export async function planQuery(query: NormalQuery, context: PlanContext): Promi
     context,
     types: new Types(ranges, context),
     scans,
+    externals: externalScans(tree, query.isPushable, context),
     held: new Map(),
     isPushable: query.isPushable,
   };
-  if (query.isPushable) {
+  await attachSearches(tree, query.searches, planning);
+  try {
     const sets = setsIn(tree);
     // Inner SELECTs go first, because an outer one may run them to get its join keys.
     for (const select of selectsIn(tree).reverse()) await pushDown(select, sets.has(select), planning);
+    return await assemble(tree, planning);
+  } catch (error) {
+    for (const { target, search } of scans.values()) await blameSearches(error, target, search.trials);
+    throw error;
   }
-  return assemble(tree, planning);
 }

@@ -1,5 +1,6 @@
 import type { SelectStmt } from 'libpg-query';
 import type { PlanContext } from './context.js';
+import type { ExternalScan } from './external-scan.js';
 import type { HeldSource } from './plan.js';
 import { rangesIn } from './ranges.js';
 import type { Scan } from './scan.js';
@@ -11,6 +12,7 @@ export interface Planning {
   readonly types: Types;
   /** By alias. */
   readonly scans: Map<string, Scan>;
+  readonly externals: ReadonlyMap<string, ExternalScan>;
   readonly held: Map<string, HeldSource>;
   readonly isPushable: boolean;
 }

@@ -10,6 +10,7 @@ import type { FieldAudit } from '../rows/hit-values.js';
 import { asColumn } from '../sql/nodes.js';
 import type { GroupSource, HitSource } from './plan.js';
 import { columnsAs } from './schema.js';
+import { ScanSearch, type Predicate } from './search/scan-search.js';
 
 /** One reference to a table, and what the rules have decided to ask the cluster for it. */
 export class Scan {
@@ -17,6 +18,7 @@ export class Scan {
   readonly columns: ReadonlyMap<string, Column>;
   readonly filters: Query[] = [];
   readonly notes: (() => string)[] = [];
+  readonly search = new ScanSearch();
   sort?: object[];
   /** Probably matches the first rows of the sort, and certainly no others before them. */
   headStart?: Query;
@@ -52,6 +54,11 @@ export class Scan {
     return reference?.range === this.range && reference.name !== undefined
       ? this.columns.get(reference.name)
       : undefined;
+  }
+
+  predicateOf(node: Node | undefined): Predicate | undefined {
+    const { range, name = '' } = asColumn(node) ?? {};
+    return range === this.range ? this.search.predicates.get(name) : undefined;
   }
 
   /** About how many documents pass the filters, if that is known without asking. */

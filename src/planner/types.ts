@@ -4,6 +4,7 @@ import { branchesOf } from '../sql/tree.js';
 import { WIDENING } from '../sql/types.js';
 import { outputNames } from './ranges.js';
 import { asTable, columnsAs, hiddenColumns, isHiddenColumn, typeName, type Schema } from './schema.js';
+import { searchColumnType } from './search/columns.js';
 
 export const INTEGER_TYPES: readonly string[] = ['int2', 'int4', 'int8'];
 const NUMBER_TYPES: readonly string[] = WIDENING;
@@ -83,7 +84,8 @@ export class Types {
     const table = asTable(source, this.schema);
     if (table && 'RangeVar' in source) {
       const column =
-        columnsAs(source.RangeVar, table).get(name) ?? (isHiddenColumn(name) ? hiddenColumns[name] : undefined);
+        columnsAs(source.RangeVar, table).get(name) ??
+        (isHiddenColumn(name) ? hiddenColumns[name] : searchColumnType(name));
       return column && typeName(column);
     }
     if (!('RangeSubselect' in source)) return undefined;

@@ -1,6 +1,7 @@
 import type { Node } from 'libpg-query';
 import { readText } from '../planner/literals.js';
-import { asOperation } from '../sql/nodes.js';
+import { searchFunctionOf } from '../planner/search/calls.js';
+import { asCall, asOperation } from '../sql/nodes.js';
 import type { Statement } from '../sql/parser.js';
 import type { Parameter } from '../sql/result.js';
 import { clone, replace, selectsIn, walkLevel } from '../sql/tree.js';
@@ -29,6 +30,13 @@ export interface Template {
 }
 
 function comparedValues(node: Node): readonly Node[] {
+  const search = searchFunctionOf(node);
+  // The search text is the first constant among the arguments.
+  if (search && search !== 'es_query' && search !== 'highlight')
+    return asCall(node)!
+      .args.slice(0, 2)
+      .filter((arg) => 'A_Const' in arg)
+      .slice(0, 1);
   const between = asOperation(node, 'AEXPR_BETWEEN');
   if (between) return 'ColumnRef' in between.left && 'List' in between.right ? (between.right.List.items ?? []) : [];
   const comparison = asOperation(node);

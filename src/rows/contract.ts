@@ -13,15 +13,24 @@ export interface FieldSpec {
   /** With `coerce: false`, strings and fractions are malformed in a numeric field. */
   readonly coerce: boolean;
   readonly ignoreMalformed: boolean;
+  /** The type is a table file's, which the cluster has not held the values to. */
+  readonly isDeclared?: boolean;
 }
 
 /** Where in a hit a column's value is. */
 export type Origin =
   | { readonly kind: 'source'; readonly field: FieldSpec }
   /** Under `fields[name]`, asked for with `docValueFormat(field)`. `name` may be a multi-field of `field.path`. */
-  | { readonly kind: 'docValue' | 'stored'; readonly field: FieldSpec; readonly name: string }
+  | {
+      readonly kind: 'docValue' | 'stored';
+      readonly field: FieldSpec;
+      readonly name: string;
+      readonly isComputed?: true;
+    }
   /** A constant_keyword's value, or NULL where an index lacks the field. */
   | { readonly kind: 'constant'; readonly value: string | null }
+  /** Whether the hit met the query of this name; the highlighted fragments of the field of this name. */
+  | { readonly kind: 'matched' | 'highlight'; readonly name: string }
   | { readonly kind: '_id' | '_index' | '_score' | '_source' };
 
 export interface HitColumn extends ColumnType {

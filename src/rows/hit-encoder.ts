@@ -9,6 +9,7 @@ import { decodeString } from './json-scanner.js';
 import { output } from './output.js';
 import { PackedWalker } from './packed-walker.js';
 import { RowWriter } from './row-writer.js';
+import { createHighlightReader, createMatchedReader } from './search-readers.js';
 import type { ValueSink, ValueSource } from './values.js';
 
 const HIT_FIELD_TYPES = { _id: 'keyword', _index: 'keyword', _score: 'double', _source: 'object' } as const;
@@ -75,7 +76,11 @@ function createSource(walker: HitWalker, column: HitColumn, origin: Origin): Val
     case 'docValue':
     case 'stored':
       checkFits(column, origin.field.type);
-      return createFieldReader(walker, origin);
+      return createFieldReader(walker, origin, origin.field.isDeclared);
+    case 'matched':
+      return createMatchedReader(walker, origin.name);
+    case 'highlight':
+      return createHighlightReader(walker, origin.name);
     default: {
       const field = { path: origin.kind, type: HIT_FIELD_TYPES[origin.kind], coerce: true, ignoreMalformed: true };
       checkFits(column, field.type);

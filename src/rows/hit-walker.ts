@@ -7,7 +7,8 @@ const { plainString, escapedString, digits, otherLiteral } = Form;
 
 const NO_BYTES = Buffer.alloc(0);
 /** What the cluster writes after a `_source`. */
-const AFTER_SOURCE = /,"(?:fields|sort|_ignored|ignored_field_values|matched_queries)":[[{]|\},\{"_\w+":|\}\]\}[,}]/;
+const AFTER_SOURCE =
+  /,"(?:fields|highlight|sort|_ignored|ignored_field_values|matched_queries)":[[{]|\},\{"_\w+":|\}\]\}[,}]/;
 
 /** Goes through a reply's hits, and notes where each holds values at the paths that were asked for. */
 export class HitWalker extends JsonScanner {

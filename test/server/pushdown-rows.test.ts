@@ -40,13 +40,14 @@ const filters = {
     "message LIKE '%timed out'",
     "path = '/a/rather/long/path/1'",
     "path LIKE '%/1'",
+    'parts @> \'[{"qty": 1}]\'',
   ],
   unsupported: [
     "md5(host) < '8'",
     'id % 100 = 0',
     'bytes > id',
     "host = 'web-1' OR id % 100 = 0",
-    'parts @> \'[{"qty": 1}]\'',
+    "parts -> 0 ->> 'sku' = 's1'",
   ],
 };
 

@@ -1,7 +1,7 @@
 import type { Node } from 'libpg-query';
 import { distinctValues } from '../../catalog/probes.js';
 import type { Column } from '../../catalog/table.js';
-import type { Query } from '../../elastic/dsl.js';
+import { matchNone, type Query } from '../../elastic/dsl.js';
 import type { FieldKey, Group, GroupKey } from '../../elastic/groups/buckets.js';
 import { fieldType, type Family } from '../../rows/field-types.js';
 import type { Value } from '../../rows/value-encoder.js';
@@ -18,6 +18,8 @@ export interface Key extends Recipe {
   /** The documents that the cluster cannot group by it. */
   readonly strays?: Query;
   readonly group: GroupKey;
+  /** The value of the documents in no bucket, unless that is NULL. */
+  readonly withoutKey?: Value;
   /** A value of the column that lies in the bucket. The query's expressions cannot tell it from the others there. */
   readonly convert: (key: NonNullable<Group['keys'][number]>) => Value;
 }
@@ -94,6 +96,13 @@ export async function keyFor(
   scan: Scan,
   planning: Planning,
 ): Promise<Key | undefined> {
+  const search = scan.predicateOf(uses[0])?.query;
+  if (search) {
+    // A search is never NULL for a document, so the cluster need not run it a second time to find where it is false.
+    const group = { kind: 'condition', whenTrue: search, whenFalse: matchNone, buckets: 2 } as const;
+    const truth = { name: asColumn(uses[0])!.name!, type: 'bool', isArray: false } as const;
+    return { column: truth, group, convert: Boolean, withoutKey: false };
+  }
   const column = scan.columnOf(uses[0]);
   const exactCopy = column && (await scan.exactDocValuesOf(column));
   const strays = column && !exactCopy ? straysOf(column) : undefined;

@@ -21,6 +21,8 @@ import { readStrays } from './strays.js';
 const FEW_GROUPS = 3000;
 /** A column with this few values is a cheaper key than the conditions on it. */
 const FEW_VALUES = 30;
+/** Each triples the buckets, or the searches, that the groups take. */
+const MAX_TRUTH_KEYS = 8;
 /** A group costs the cluster, and us, about as much as this many scanned rows. */
 const ROWS_PER_GROUP = 5;
 
@@ -47,7 +49,7 @@ function countGroups(keys: readonly Key[]): number {
 function rowMaker(keys: readonly Key[], { list }: Partials): (group: Group) => Value[] {
   const counts = list.map(({ count }) => (count ? list.indexOf(count) : -1));
   return (group) => [
-    ...keys.map(({ convert }, i) => (group.keys[i] === null ? null : convert(group.keys[i]!))),
+    ...keys.map(({ convert, withoutKey = null }, i) => (group.keys[i] === null ? withoutKey : convert(group.keys[i]!))),
     group.documents,
     ...list.map(({ convert }, i) =>
       group.metrics[i] === null || group.metrics[counts[i]!] === 0 ? null : convert(group.metrics[i]!),
@@ -128,6 +130,8 @@ async function tryReducing(
   }
   const found = await keysOf(scan, select, partials, edits, planning);
   if (typeof found === 'string') return found;
+  if (found.filter(({ group }) => group.kind === 'condition').length > MAX_TRUTH_KEYS)
+    return 'it depends on too many searches';
   if (isEstimated && !(await hasOneBucketEach(scan, select, found, planning))) return 'estimates cannot be combined';
 
   const few = Math.min(FEW_GROUPS, scan.table.live.pageSize());

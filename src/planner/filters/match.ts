@@ -10,6 +10,14 @@ export interface Match {
   readonly isExact: boolean;
   /** Why it is not exact. */
   readonly reason?: string;
+  /** Present where the condition asks for what some search finds. */
+  readonly scoring?: Scoring;
+}
+
+export interface Scoring {
+  /** Matches what the match's own query does, and scores by the searches alone. */
+  readonly query: Query;
+  readonly searches: readonly Query[];
 }
 
 export const nothing: Match = { query: matchNone, isExact: true };
@@ -27,14 +35,19 @@ export function unsupported(reason: string): Match {
   return inexact(matchAll, reason);
 }
 
-function combine(join: (queries: Query[]) => Query, matches: readonly Match[]): Match {
+function combine(join: (queries: Query[]) => Query, occur: 'must' | 'should', matches: readonly Match[]): Match {
   const query = join(matches.map((match) => match.query));
   const loose = matches.find((match) => !match.isExact);
-  return loose ? inexact(query, loose.reason!) : exact(query);
+  const combined = loose ? inexact(query, loose.reason!) : exact(query);
+  const searches = matches.flatMap(({ scoring }) => scoring?.searches ?? []);
+  if (searches.length === 0) return combined;
+  const clauses = matches.map((match) => match.scoring?.query ?? { bool: { filter: [match.query] } });
+  const bool = { [occur]: clauses, minimum_should_match: occur === 'should' ? 1 : undefined };
+  return { ...combined, scoring: { query: { bool }, searches } };
 }
 
-export const every = (matches: readonly Match[]): Match => combine(allOf, matches);
-export const either = (matches: readonly Match[]): Match => combine(anyOf, matches);
+export const every = (matches: readonly Match[]): Match => combine(allOf, 'must', matches);
+export const either = (matches: readonly Match[]): Match => combine(anyOf, 'should', matches);
 
 export function complement(match: Match): Match {
   return match.isExact ? exact(not(match.query)) : unsupported(match.reason!);

@@ -9,7 +9,7 @@ import { RANGE_KEYS, type Order } from './whole-numbers.js';
 /** The cluster builds an automaton for a bound or pattern, and refuses large ones. */
 const MAX_PATTERN_LENGTH = 200;
 const MAX_SINGLE_WILDCARDS = 6;
-const MAX_TERM_BYTES = 32_766;
+export const MAX_TERM_BYTES = 32_766;
 const REPLACED = 'U+FFFD may stand for a NUL in the index';
 const NO_PATTERNS = 'the cluster refuses pattern queries';
 

@@ -1,10 +1,13 @@
 import type { BoolTestType, Node } from 'libpg-query';
 import type { Column } from '../../catalog/table.js';
-import { asCall, asColumn, asOperation, operation, type Operation } from '../../sql/nodes.js';
+import { not } from '../../elastic/dsl.js';
+import { asCall, asOperation, operation, type Operation } from '../../sql/nodes.js';
 import { constantOf, constantsOf } from '../constants.js';
 import { hasCollation, isConstant, rangesUsed } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
+import { containing } from './containment.js';
+import { hiddenAmong, indicesWhere } from './hidden.js';
 import {
   absence,
   complement,
@@ -15,7 +18,6 @@ import {
   inexact,
   nothing,
   presence,
-  terms,
   unsupported,
   without,
   type Match,
@@ -75,6 +77,14 @@ export class Translator {
       const match = value === undefined ? UNKNOWN : await this.rowsWhere(node.BooleanTest.arg!, value);
       return wanted === isNegated ? complement(match) : match;
     }
+    const search = this.scan.predicateOf(node)?.query;
+    if (search)
+      return wanted ? { ...exact(search), scoring: { query: search, searches: [search] } } : exact(not(search));
+    const match = await this.#test(node, wanted);
+    return match.isExact ? match : ((await indicesWhere(this.scan, node, wanted, this.planning.context)) ?? match);
+  }
+
+  async #test(node: Node, wanted: boolean): Promise<Match> {
     if ('NullTest' in node) {
       const column = this.#column(node.NullTest.arg!);
       return column
@@ -128,12 +138,15 @@ export class Translator {
     const { context, types } = this.planning;
     const column = this.#column(left);
     if (!column) {
-      if (operator === '<>') return UNKNOWN;
-      if (operator !== '=' || types.of(left) === undefined || constantKindFor(types.of(left)) !== 'text') {
-        return monotoneBound(this.scan, left, operator as Order | '=', right, this.planning);
+      const isEquality = operator === '=' || operator === '<>';
+      if (!isEquality || types.of(left) === undefined || constantKindFor(types.of(left)) !== 'text') {
+        return operator === '<>'
+          ? UNKNOWN
+          : monotoneBound(this.scan, left, operator as Order | '=', right, this.planning);
       }
       const value = await constantOf(right, 'text', context);
-      return typeof value === 'string' ? this.#textAmong(left, [value]) : UNKNOWN;
+      if (typeof value !== 'string') return value === null ? nothing : UNKNOWN;
+      return this.#textAmong(left, [value], operator === '=');
     }
     if (column.isArray || column.type === 'jsonb' || column.type === 'bytea') return UNKNOWN;
     const kind = constantKindFor(types.of(left));
@@ -145,21 +158,10 @@ export class Translator {
   }
 
   /** Equality for text that is not a plain column: a hidden one, or one in upper or lower case. */
-  async #textAmong(node: Node, values: readonly string[]): Promise<Match> {
-    const hidden = asColumn(this.planning.types.withoutLosslessCasts(node));
-    if (values.some((value) => value.includes('\ufffd'))) return UNKNOWN;
-    if (hidden?.name === '_id')
-      return exact(
-        terms(
-          this.scan,
-          '_id',
-          values.filter((value) => value !== ''),
-        ),
-      );
-    if (hidden?.name === '_index') {
-      const names = this.scan.table.table.indices.map(({ name }) => name).filter((name) => values.includes(name));
-      return exact(terms(this.scan, '_index', names));
-    }
+  async #textAmong(node: Node, values: readonly string[], wanted: boolean): Promise<Match> {
+    const hidden = hiddenAmong(this.scan, this.planning.types.withoutLosslessCasts(node), values);
+    if (hidden) return wanted ? hidden : complement(hidden);
+    if (!wanted || values.some((value) => value.includes('\ufffd'))) return UNKNOWN;
     return either(await Promise.all(values.map((value) => this.#foldedPattern(node, Array.from(value)))));
   }
 
@@ -188,13 +190,13 @@ export class Translator {
     }
     const column = this.#column(left);
     const kind = constantKindFor(types.of(left));
-    const canMatch = column ? column.type !== 'jsonb' && column.type !== 'bytea' : wanted && kind === 'text';
+    const canMatch = column ? column.type !== 'jsonb' && column.type !== 'bytea' : kind === 'text';
     const list = operator === '=' && canMatch ? await constantsOf(right, kind, context) : undefined;
     if (!list) return list === null ? nothing : UNKNOWN;
     const values = list.filter((value) => value !== null);
-    if (!column) return this.#textAmong(left, values);
     // Nothing is in an empty list, not even NULL; and a NULL in the list makes every miss unknown.
     if (!wanted && (list.length === 0 || values.length < list.length)) return list.length === 0 ? everything : nothing;
+    if (!column) return this.#textAmong(left, values, wanted);
     return this.#decide(column, await among(this.scan, column, values, kind), wanted);
   }
 
@@ -216,6 +218,8 @@ export class Translator {
 
   async #overlap({ operator, left, right }: Operation, wanted: boolean): Promise<Match> {
     const column = this.#column(left);
+    if (column?.type === 'jsonb' && operator === '@>' && wanted)
+      return containing(this.scan, column, right, this.planning.context);
     const kind = constantKindFor(this.planning.types.of(left));
     const list = column?.isArray ? await constantsOf(right, kind, this.planning.context) : undefined;
     if (!column || !list || list.length === 0 || list.includes(null)) return UNKNOWN;
