@@ -195,7 +195,7 @@ export class QueryService implements Queries {
     if (!(error instanceof ClusterError)) return false;
     const refused = error.message.includes('allow_expensive_queries')
       ? 'allowsPatterns'
-      : /\bscript(s|ed_metric|_exception)?\b/.test(error.message)
+      : /\bscript(s|ed_metric|_exception|_lang)?\b/.test(error.message)
         ? 'allowsScripts'
         : undefined;
     if (!refused || !this.#capabilities[refused]) return false;
