@@ -1,59 +1,6 @@
-// Runs the given test files or folders, or else the default set, with the servers that tests need.
-// Arguments that start with a dash go to node's test runner.
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { existsSync, readdirSync, statSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import which from 'which';
-import { startOpenSearch } from '#src/local/opensearch.js';
-import { installPostgres, startPostgres } from './support/postgres.js';
+import { runSuite } from './support/runner.js';
 
-const onlyWhenNamed = ['test/clients/', 'test/clusters/', 'test/loader/', 'test/sink/', 'test/soak/'];
-const log = console.error;
-
-function testFiles(path: string) {
-  if (!existsSync(path)) throw new Error(`There is no test file or folder ${path}.`);
-  if (!statSync(path).isDirectory()) return [path];
-  const names = readdirSync(path, { recursive: true, encoding: 'utf8' });
-  return names
-    .filter((name) => name.endsWith('.test.ts'))
-    .map((name) => join(path, name))
-    .sort();
-}
-
-async function run(args: string[]) {
-  const flags = args.filter((arg) => arg.startsWith('-'));
-  const named = args.filter((arg) => !arg.startsWith('-'));
-  const files =
-    named.length > 0
-      ? named.flatMap(testFiles)
-      : testFiles('test').filter((file) => !onlyWhenNamed.some((folder) => file.startsWith(folder)));
-  if (files.length === 0) throw new Error(`There are no *.test.ts files in ${named.join(', ')}.`);
-
-  const env = { ...process.env };
-  const [cluster, postgres] = await Promise.all([
-    env.ES_URL ? undefined : startOpenSearch({ log }),
-    env.PG_URL ? undefined : startPostgres({ log }),
-  ]);
-  env.ES_URL ||= cluster?.url;
-  env.PG_URL ||= postgres?.url;
-  if (postgres || !which.sync('psql', { nothrow: true }))
-    env.PATH = `${await installPostgres(log)}${delimiter}${env.PATH}`;
-
-  const reporter = flags.some((flag) => flag.startsWith('--test-reporter')) ? [] : ['--test-reporter=spec'];
-  const runner = spawn(process.execPath, ['--import', 'tsx', '--test', ...reporter, ...flags, ...files], {
-    env,
-    stdio: 'inherit',
-  });
-  for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, () => runner.kill(signal));
-  const [status] = await once(runner, 'exit');
-  await Promise.all([cluster?.stop(), postgres?.stop()]);
-  return status ?? 1;
-}
-
-try {
-  process.exit(await run(process.argv.slice(2)));
-} catch (error) {
-  log((error as Error).message);
-  process.exit(1);
-}
+await runSuite({
+  folder: 'test',
+  except: ['test/clients/', 'test/clusters/', 'test/loader/', 'test/sink/', 'test/soak/'],
+});

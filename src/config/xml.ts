@@ -42,6 +42,6 @@ export function readXml(file: string): XmlElement {
     if (error instanceof RangeError) throw new Error(`${file}: its elements are nested too deeply.`);
     if (!(error instanceof XmlError)) throw error;
     // The rest of the message quotes the file, which may hold a password.
-    throw new Error(`${file}:${error.line}: not well-formed XML: ${error.message.replace(/ \(line \d+.*/s, '')}.`);
+    throw new Error(`${file}:${error.line}: not well-formed XML: ${error.message.replace(/(:| \(line \d).*/s, '')}.`);
   }
 }

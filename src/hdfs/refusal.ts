@@ -3,6 +3,8 @@ import { FileSystemError, type FailureKind } from './contract.js';
 /** The delegation token has expired or was cancelled, and a new one may do. */
 export class StaleTokenError extends FileSystemError {}
 
+export class NotDirectoryError extends FileSystemError {}
+
 interface RemoteException {
   readonly exception?: string;
   readonly message?: string;
@@ -47,6 +49,8 @@ export function refusal(origin: string, status: number, body: string): FileSyste
   if (!remote?.exception) return pageRefusal(origin, status, body);
   const text = `${remote.exception}: ${summary(remote.message ?? '')}`;
   const message = `${origin} answered ${text}`;
+  // With permissions on, a path that leads through a file is reported as a lack of them.
+  if (/^AccessControl.*\(is not a directory\)$/.test(text)) return new NotDirectoryError('refused', message);
   const kind = kinds.find(([name]) => name.test(remote.exception!))?.[1];
   if ((!kind || kind === 'denied') && passingCause.test(text)) return new FileSystemError('unavailable', message);
   if ((!kind || kind === 'denied') && text.includes('InvalidToken')) return new StaleTokenError('denied', message);

@@ -16,6 +16,7 @@ import { byName, chunksOf } from './files.js';
 import type { Location } from './location.js';
 import { jsonOf, NameNodes, type Operation } from './name-nodes.js';
 import { Outage } from './outage.js';
+import { NotDirectoryError } from './refusal.js';
 import { connectionFailure } from './transport.js';
 
 interface Inode {
@@ -203,7 +204,7 @@ export class WebHdfs implements FileSystem {
     try {
       return expected((await this.#ask({ method: 'GET', path, query: { op: 'GETFILESTATUS' } })).FileStatus);
     } catch (error) {
-      if (failedWith(error, 'not-found')) return undefined;
+      if (failedWith(error, 'not-found') || error instanceof NotDirectoryError) return undefined;
       throw error;
     }
   }

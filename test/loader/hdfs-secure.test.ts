@@ -1,0 +1,158 @@
+// One cluster with everything that a real site has: Kerberos, TLS, permissions, two NameNodes and YARN.
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { copyFileSync, writeFileSync } from 'node:fs';
+import { createServer, get } from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { after, describe, test, type TestContext } from 'node:test';
+import { readKeyStore, readTrustStore } from '#src/config/key-stores.js';
+import { webOrigins } from '#src/hdfs/addresses.js';
+import { publish, readWhole } from '#src/hdfs/files.js';
+import { locate } from '#src/hdfs/location.js';
+import { NameNodes } from '#src/hdfs/name-nodes.js';
+import { openFileSystem } from '#src/hdfs/open.js';
+import type { WebHdfs } from '#src/hdfs/webhdfs.js';
+import { spnego } from '#src/kerberos/spnego.js';
+import { probePort } from '#src/local/port.js';
+import { testFileSystem } from '../hdfs/file-system-contract.js';
+import { range, rowsOf, Site } from '../rowload/support.js';
+import { startHadoop } from '../support/hadoop.js';
+import { storePassword } from '../support/hadoop/sites.js';
+import { startKdc } from '../support/kdc.js';
+import { eventually, temporaryDirectory } from '../support/processes.js';
+import { clusterUrl } from '../support/services.js';
+
+const kdc = await startKdc();
+const hadoop = await startHadoop({
+  kdc,
+  tls: true,
+  failover: true,
+  yarn: true,
+  settings: { 'dfs.permissions.enabled': true },
+});
+after(() => Promise.all([hadoop.stop(), kdc.stop()]));
+Object.assign(process.env, hadoop.env);
+
+const { settings } = hadoop;
+const origins = webOrigins(locate('/', settings), settings);
+const stores = join(hadoop.env.HADOOP_HOME, 'stores');
+const authorization = spnego(kdc);
+const files = openFileSystem('/open', settings, { authorization });
+const admin = openFileSystem('/', settings.with({ 'fs.permissions.umask-mode': '000' }), {
+  authorization: spnego({ ...kdc, principal: 'hadoop/localhost', keytab: kdc.serviceKeytab }),
+});
+for (const directory of ['/open', '/tmp']) await admin.mkdirs(directory);
+
+describe('over TLS, with Kerberos', () => testFileSystem(() => files));
+
+test('is held to the permissions of its principal', async () => {
+  await assert.rejects(files.mkdirs('/mine'), { kind: 'denied', message: /user=loader/ });
+  await assert.rejects(files.create('/mine', 'x'), { kind: 'denied', message: /user=loader/ });
+});
+
+test('says why it cannot get in', async () => {
+  const stranger = await kdc.createKeytab('stranger.keytab', ['stranger']);
+  const unreachable = join(temporaryDirectory(), 'krb5.conf');
+  writeFileSync(unreachable, `[realms]\n${kdc.realm} = {\n kdc = 127.0.0.1:${await probePort()}\n}\n`);
+  const cases = [
+    [settings, undefined, 'denied', /answered 401.*Kerberos/],
+    [settings.with({ 'ssl.client.truststore.location': '' }), authorization, 'denied', /certificate .* not trusted/],
+    [settings, spnego({ ...kdc, keytab: stranger }), 'denied', /loader@EXAMPLE.TEST.*stranger.keytab/],
+    [settings, spnego({ ...kdc, configuration: unreachable }), 'unavailable', /contact any KDC/],
+  ] as const;
+  for (const [given, authorization, kind, message] of cases)
+    await assert.rejects(openFileSystem('/', given, { authorization, patience: 0 }).stat('/'), { kind, message });
+});
+
+test('logs in once for many requests', async () => {
+  const negotiate = spnego({ ...kdc, principal: 'once', keytab: await kdc.createKeytab('once.keytab', ['once']) });
+  const headers = await Promise.all(range(0, 5).map(() => negotiate('localhost')));
+  assert.deepEqual(await Promise.all(headers.map(statusWith)), [200, 200, 200, 200, 200]);
+  assert.equal(kdc.log().match(/AS_REQ.*ISSUE.*once@/g)?.length, 1);
+});
+
+test('logs in again before its ticket expires', async () => {
+  const keytab = await kdc.createKeytab('brief.keytab', ['brief'], { ticketLife: '4s' });
+  const negotiate = spnego({ ...kdc, principal: 'brief', keytab });
+  await eventually(async () => {
+    await negotiate('localhost');
+    return kdc.log().match(/AS_REQ.*ISSUE.*brief@/g)!.length > 1;
+  });
+  assert.equal(await statusWith(await negotiate('localhost')), 200);
+});
+
+test('replaces a token that has ended, and ends its token when it closes', async () => {
+  const own = openFileSystem('/open', settings, { authorization }) as WebHdfs;
+  const first = await own.delegation();
+  const canceller = new NameNodes(origins, settings, { authorization });
+  await canceller.ask({ method: 'PUT', path: '/', query: { op: 'CANCELDELEGATIONTOKEN', token: first.token } });
+  await canceller.close();
+  await own.create('/open/after', 'x');
+  const second = await own.delegation();
+  assert.notEqual(second.token, first.token);
+
+  const delegate = openFileSystem('/open', settings, second);
+  assert.equal((await readWhole(delegate, '/open/after')).toString(), 'x');
+  await own.close();
+  await assert.rejects(delegate.stat('/open'), (error: Error & { kind: string }) => {
+    return error.kind === 'denied' && !error.message.includes(second.token!);
+  });
+});
+
+/** What the first NameNode, which is HTTP/localhost, makes of an Authorization header. */
+async function statusWith(header = '') {
+  const options = { ...readTrustStore(join(stores, 'trust.jks'), storePassword), headers: { authorization: header } };
+  const [response] = await once(get(`${origins[0]}/webhdfs/v1/?op=GETHOMEDIRECTORY`, options), 'response');
+  return response.resume().statusCode;
+}
+
+/** OpenSearch here has no Kerberos, so this stands before it and has Hadoop check each request's token. */
+async function startGate(t: TestContext) {
+  const gate = createServer(readKeyStore(join(stores, 'server.jks'), storePassword), async (request, response) => {
+    const body = (await text(request)) || undefined;
+    if ((await statusWith(request.headers.authorization)) !== 200) return void response.writeHead(401).end();
+    const headers = { 'content-type': request.headers['content-type']! };
+    const reply = await fetch(clusterUrl() + request.url, { method: request.method, headers, body });
+    response.writeHead(reply.status, { 'content-type': 'application/json' }).end(await reply.text());
+  });
+  await once(gate.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => gate.close().closeAllConnections());
+  return `localhost:${(gate.address() as AddressInfo).port}`;
+}
+
+test('a job on YARN reads HDFS with a token, and reaches the cluster with Kerberos', async (t) => {
+  const parameters = {
+    EsNodes: await startGate(t),
+    principal: kdc.principal,
+    securityMode: true,
+    esSecurityMode: true,
+    'elasticsearch.tls.enabled': true,
+    'elasticsearch.tls.truststore-path': join(stores, 'trust.jks'),
+    'elasticsearch.tls.truststore-password': storePassword,
+  };
+  const site = new Site(t, { hadoop: { ...hadoop, url: `${hadoop.url}/open` }, access: { authorization }, parameters });
+  copyFileSync(kdc.keytab, join(site.directory, 'basicConf/user.keytab'));
+  copyFileSync(kdc.configuration, join(site.directory, 'basicConf/krb5.conf'));
+  await site.put({ '20190101/a': `${rowsOf(range(0, 100))}bad,w\n` });
+  const { status, stderr } = await site.command().ended;
+  assert.equal(status, 2, stderr);
+  assert.match(site.log(), /Running job: job_/);
+  assert.deepEqual(await site.numbers(), range(0, 100));
+  assert.deepEqual(
+    (await site.rejects()).map(({ line }) => line),
+    [101],
+  );
+});
+
+test('follows the active NameNode, there and back', async () => {
+  await hadoop.activate(1);
+  await publish(files, '/open/second', 'written to the second');
+  await hadoop.stopNameNode(1);
+  const waiting = readWhole(files, '/open/second');
+  const impatient = openFileSystem('/', settings, { authorization, patience: 0 });
+  await assert.rejects(impatient.stat('/'), { kind: 'unavailable', message: /Standby.*ECONNREFUSED/ });
+  await hadoop.activate(0);
+  assert.equal((await waiting).toString(), 'written to the second');
+});
