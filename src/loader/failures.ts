@@ -3,9 +3,8 @@
 import { posix } from 'node:path';
 import { digest } from '../catalog/names.js';
 import { failedWith, type FileSystem } from '../hdfs/contract.js';
-import { publish } from '../hdfs/files.js';
+import { publish, readWhole } from '../hdfs/files.js';
 import type { Reject } from './contract.js';
-import { listIfAny } from './directories.js';
 
 const VERSION = 1;
 const MAX_PART_SIZE = 4 << 20;
@@ -17,14 +16,14 @@ export class Failures {
   #directory: string | undefined;
   #part: Reject[] = [];
   #size = 0;
-  readonly #suffix: string;
+  readonly #key: string;
 
   /** `identity` is the same for each load of the same files into the same index. */
   constructor(
     private readonly files: FileSystem,
     identity: string,
   ) {
-    this.#suffix = `-${digest(identity).slice(0, 12)}`;
+    this.#key = digest(identity).slice(0, 12);
   }
 
   async add(rejects: readonly Reject[]): Promise<void> {
@@ -45,7 +44,7 @@ export class Failures {
     this.url = this.files.urlOf(this.#directory);
     const { file, offset } = part[0]!;
     const bulk = part.map((reject) => reject.bulk).join('');
-    const reasons = part.map(({ bulk: _, ...reject }) => `${JSON.stringify({ version: VERSION, ...reject })}\n`);
+    const reasons = part.map((reject) => `${JSON.stringify({ version: VERSION, ...reject, bulk: undefined })}\n`);
     const label = posix
       .basename(file)
       .replaceAll(/[^\w.-]/g, '_')
@@ -61,15 +60,12 @@ export class Failures {
     });
   }
 
-  /** The first directory with our suffix, so that loaders that start together agree. */
+  /** Whoever first rejects a row of these files fixes the time in the directory's name. */
   async #claim(): Promise<string> {
     const { files } = this;
-    const find = async (): Promise<string | undefined> =>
-      (await listIfAny(files, files.base)).find(({ name }) => name.endsWith(this.#suffix))?.path;
-    const found = await find();
-    if (found) return found;
-    const own = posix.join(files.base, new Date().toISOString().replaceAll(/\D/g, '').slice(0, 14) + this.#suffix);
-    await files.mkdirs(own);
-    return (await find()) ?? own;
+    const claim = posix.join(files.base, '_times', this.#key);
+    await this.#keep(claim, new Date().toISOString().replaceAll(/\D/g, '').slice(0, 14));
+    const time = (await readWhole(files, claim)).toString().replaceAll(/\D/g, '');
+    return posix.join(files.base, `${time}-${this.#key}`);
   }
 }

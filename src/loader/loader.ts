@@ -1,5 +1,6 @@
 import { Cluster } from '../elastic/cluster.js';
 import type { FileSystem } from '../hdfs/contract.js';
+import { LocalFileSystem } from '../hdfs/local.js';
 import { openFileSystem } from '../hdfs/open.js';
 import { spnego } from '../kerberos/spnego.js';
 import type { JobRunner } from './contract.js';
@@ -12,6 +13,7 @@ import { Reload } from './reload.js';
 import { TableReport, type Report } from './report.js';
 import type { BasicSettings } from './settings/basic.js';
 import type { TableSettings } from './settings/tables.js';
+import { streamingRunner, usesYarn } from './streaming/runner.js';
 import type { TableLoad } from './table-load.js';
 
 /** Holds the connections that one basicConf describes. */
@@ -71,22 +73,26 @@ export class Loader {
     return this.#fileSystems.get(url)!;
   }
 
-  #runnerOf(input: FileSystem): JobRunner {
-    return localRunner(this.#indices.cluster, input);
+  #runnerOf(input: FileSystem, report: TableReport): JobRunner {
+    // Other machines cannot read this one's files.
+    if (!usesYarn(this.settings.hadoop) || input instanceof LocalFileSystem)
+      return localRunner(this.#indices.cluster, input);
+    return streamingRunner(this.settings, this.#negotiate, (message) => report.note(message));
   }
 
   #loadOf(table: TableSettings): TableLoad {
     const input = this.#open(table.input);
+    const report = new TableReport(this.report, table.name);
     return {
       table,
       input,
       status: this.#open(table.status),
       failures: this.#open(table.failures),
       indices: this.#indices,
-      run: this.#runnerOf(input),
+      run: this.#runnerOf(input, report),
       batch: this.settings.batch,
       jobSize: this.settings.jobSize,
-      report: new TableReport(this.report, table.name),
+      report,
     };
   }
 }

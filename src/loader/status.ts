@@ -78,7 +78,8 @@ export class Status {
         others = ((await this.#list()).get(date) ?? []).filter((other) => other !== number);
         if (others.every((other) => other < number)) break;
       } catch (error) {
-        if (!failedWith(error, 'exists')) throw error;
+        // Another loader has that number, or had it a moment ago.
+        if (!failedWith(error, 'exists') && !failedWith(error, 'not-found')) throw error;
       }
       number = Math.max(number, ...others) + 1;
     }
