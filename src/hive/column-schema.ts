@@ -1,5 +1,5 @@
 // The Avro schema that Hive gives a table that was declared by its columns alone. Everything in it may be null.
-import { AvroError } from '../avro/contract.js';
+import { AvroError, type AvroField, type AvroType } from '../avro/contract.js';
 import { MAX_DEPTH } from '../avro/schema.js';
 import type { HiveColumn } from './records.js';
 
@@ -28,7 +28,7 @@ function recordOf(name: string, fields: readonly (readonly [name: string, type: 
 export function schemaOfColumns(columns: readonly HiveColumn[]): unknown {
   let records = 0;
   const parse = (column: HiveColumn): unknown => {
-    const tokens = (column.type.match(/\w+|\S/g) ?? []).reverse();
+    const tokens = (column.type.toLowerCase().match(/\w+|\S/g) ?? []).reverse();
     const fail = (): never => {
       throw new AvroError(`column ${column.name} has the type ${column.type}, which Avro cannot hold`);
     };
@@ -41,7 +41,7 @@ export function schemaOfColumns(columns: readonly HiveColumn[]): unknown {
     };
     const branches = (depth: number): unknown[] => {
       if (depth > MAX_DEPTH) fail();
-      const name = tokens.pop()?.toLowerCase() ?? fail();
+      const name = tokens.pop() ?? fail();
       const nullable = (): unknown => ['null', ...branches(depth + 1)];
       if (name === 'void') return [];
       if (name === 'uniontype') return list('<', '>', () => branches(depth + 1)).flat();
@@ -62,4 +62,26 @@ export function schemaOfColumns(columns: readonly HiveColumn[]): unknown {
     'table',
     columns.map((column) => [column.name, parse(column)]),
   );
+}
+
+/** The metastore forgets the case of columns' names, while the files that Spark writes keep it. */
+export function inLowerCase(type: AvroType, records = new Map<AvroType, AvroType>()): AvroType {
+  switch (type.kind) {
+    case 'array':
+      return { ...type, items: inLowerCase(type.items, records) };
+    case 'map':
+      return { ...type, values: inLowerCase(type.values, records) };
+    case 'union':
+      return { ...type, branches: type.branches.map((branch) => inLowerCase(branch, records)) };
+    case 'record': {
+      if (records.has(type)) return records.get(type)!;
+      const fields: AvroField[] = [];
+      records.set(type, { ...type, fields });
+      for (const field of type.fields)
+        fields.push({ ...field, name: field.name.toLowerCase(), type: inLowerCase(field.type, records) });
+      return records.get(type)!;
+    }
+    default:
+      return type;
+  }
 }

@@ -14,7 +14,7 @@ import { AVRO_SERDE, schemaSourceOf, type HivePartition, type HiveTable } from '
 import { CONCURRENT_REQUESTS, scan, type ScannedFile } from './scan.js';
 import type { Storage } from './storage.js';
 import { parseRecord } from './table-layout.js';
-import type { Source } from './tuple-encoder.js';
+import { TupleEncoder, type Source } from './tuple-encoder.js';
 import { ahead, unlessAborted, untilAborted } from './waiting.js';
 
 const MAX_COLUMNS = 1600;
@@ -97,6 +97,7 @@ class AvroTableReader implements ExternalTable<NamedPartition> {
   ): Promise<ExternalRead> {
     const files = await unlessAborted(this.filesOf(partitions, signal).catch(failureOfTable(this.table)), signal);
     const sources = columns.map(({ name }) => this.sources.get(name)!);
+    const { literal, url } = schemaSourceOf(this.table);
     const rowBytes = BYTES_PER_FIELD * this.record.fields.length;
     return {
       rowEstimate: files.reduce(
@@ -104,7 +105,7 @@ class AvroTableReader implements ExternalTable<NamedPartition> {
         0,
       ),
       summary: `${files.length} file${files.length === 1 ? '' : 's'}`,
-      tuples: () => untilAborted(scan(files, sources, signal), signal),
+      tuples: () => untilAborted(scan(files, new TupleEncoder(sources, !literal && !url), signal), signal),
     };
   }
 

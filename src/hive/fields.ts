@@ -52,8 +52,13 @@ function compileJson(type: AvroType): Json {
       return (input) => `{${jsonItems(input, entry)}}`;
     }
     case 'record': {
-      const fields = type.fields.map(({ name, type }) => [stringJson(name.toLowerCase()), compileJson(type)] as const);
-      return (input) => `{${fields.map(([name, value]) => `${name}:${value(input)}`).join()}}`;
+      const labels = type.fields.map(({ name }, i) => `${i > 0 ? ',' : ''}${stringJson(name.toLowerCase())}:`);
+      const values = type.fields.map((field) => compileJson(field.type));
+      return (input) => {
+        let json = '{';
+        for (let i = 0; i < values.length; i++) json += labels[i]! + values[i]!(input);
+        return `${json}}`;
+      };
     }
     default:
       return scalarOf(type)!.json;

@@ -3,8 +3,9 @@ import { BinarySink } from '../rows/binary-output.js';
 import { SECONDS_PER_DAY, secondsAt } from '../rows/dates/calendar.js';
 import { output, type Output } from '../rows/output.js';
 import type { SqlType } from '../sql/types.js';
+import { decimalText } from './decimals.js';
 import { NULL_LENGTH } from './fields.js';
-import { decimalText, writeDate, writeFloat } from './scalars.js';
+import { writeDate, writeFloat } from './scalars.js';
 
 export interface KeyType {
   readonly type: SqlType;

@@ -1,12 +1,13 @@
 // Each of Avro's scalar types once: its SQL type, its binary value, and its form inside JSON.
 import { isUtf8 } from 'node:buffer';
-import { AvroError, type AvroType } from '../avro/contract.js';
+import type { AvroType } from '../avro/contract.js';
 import type { AvroInput } from '../avro/input.js';
 import { BinarySink } from '../rows/binary-output.js';
 import { civilDate, epochDay, isTimestampInRange, SECONDS_PER_DAY } from '../rows/dates/calendar.js';
 import type { Output } from '../rows/output.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import type { SqlType } from '../sql/types.js';
+import { decimalText, readUnscaled, writeSmallDecimal } from './decimals.js';
 
 export interface Scalar {
   readonly type: SqlType;
@@ -22,7 +23,6 @@ const END_DAY = epochDay(5_874_898, 1, 1);
 /** Seven bytes of a varint fit a double. */
 const MAX_NUMBER_BYTES = 7;
 const MAX_LOOP_COPY = 64;
-const MAX_DECIMAL_BYTES = 400;
 
 function scalar<Value>(
   type: SqlType,
@@ -100,17 +100,6 @@ export function writeDate(day: number, out: Output): void {
   out.int32(day - POSTGRES_EPOCH_DAY);
 }
 
-export function decimalText(unscaled: bigint, scale: number): string {
-  const digits = String(unscaled < 0n ? -unscaled : unscaled).padStart(scale + 1, '0');
-  return `${unscaled < 0n ? '-' : ''}${scale > 0 ? `${digits.slice(0, -scale)}.${digits.slice(-scale)}` : digits}`;
-}
-
-function readUnscaled(input: AvroInput): bigint {
-  const bytes = input.buffer();
-  if (bytes.length > MAX_DECIMAL_BYTES) throw new AvroError(`a decimal has ${bytes.length} bytes`);
-  return BigInt.asIntN(8 * bytes.length, BigInt(`0x0${bytes.toString('hex')}`));
-}
-
 function momentJson(day: number, time = ''): string {
   const { year, month, dayOfMonth } = civilDate(day);
   const parts = [year > 0 ? year : 1 - year, month, dayOfMonth].map((part, i) => String(part).padStart(i ? 2 : 4, '0'));
@@ -147,6 +136,16 @@ function binary(size?: number): Scalar {
     (input) => input.buffer(size),
     (bytes, sink) => sink.bytea(bytes),
     (bytes) => `"\\\\x${bytes.toString('hex')}"`,
+  );
+}
+
+function decimal(scale: number): Scalar {
+  return scalar(
+    'numeric',
+    readUnscaled,
+    (value, sink, out) =>
+      typeof value === 'number' ? writeSmallDecimal(value, scale, out) : sink.string(decimalText(value, scale)),
+    (value) => decimalText(value, scale),
   );
 }
 
@@ -202,15 +201,8 @@ export function scalarOf(type: AvroType): Scalar | undefined {
       return type.logical?.name === 'date' ? date : plain.int;
     case 'long':
       return timestamps.get(type.logical?.name ?? '') ?? plain.long;
-    case 'bytes': {
-      if (type.logical?.name !== 'decimal') return plain.bytes;
-      const { scale = 0 } = type.logical;
-      return scalar(
-        'numeric',
-        (input) => decimalText(readUnscaled(input), scale),
-        (text, sink) => sink.string(text),
-      );
-    }
+    case 'bytes':
+      return type.logical?.name === 'decimal' ? decimal(type.logical.scale ?? 0) : plain.bytes;
     case 'fixed':
       return binary(type.size);
     case 'enum':

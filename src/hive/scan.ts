@@ -2,7 +2,7 @@ import { readBlocks } from '../avro/container.js';
 import { AvroError } from '../avro/contract.js';
 import { failureOf } from './failures.js';
 import type { DataFile } from './storage.js';
-import { TupleEncoder, type Source } from './tuple-encoder.js';
+import type { TupleEncoder } from './tuple-encoder.js';
 import { ahead } from './waiting.js';
 
 export const CONCURRENT_REQUESTS = 16;
@@ -38,10 +38,9 @@ async function* bytesOf({ system, path, length }: DataFile, head: readonly Buffe
 
 export async function* scan(
   files: readonly ScannedFile[],
-  sources: readonly Source[],
+  encoder: TupleEncoder,
   signal: AbortSignal,
 ): AsyncGenerator<Buffer> {
-  const encoder = new TupleEncoder(sources);
   const fail = ({ system, path }: DataFile, error: unknown): never => failureOf(`file ${system.urlOf(path)}`)(error);
   const fetch = async (file: ScannedFile): Promise<[ScannedFile, Buffer[]]> => [
     file,

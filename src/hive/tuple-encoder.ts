@@ -6,6 +6,7 @@ import { AvroOutput, copyBytes } from '../avro/output.js';
 import { compileProjection, type Project } from '../avro/project.js';
 import { layoutOf } from '../avro/schema.js';
 import { Output } from '../rows/output.js';
+import { inLowerCase } from './column-schema.js';
 import { compileField, type Step } from './fields.js';
 
 /** A field of the table's schema, or the position of a partition key. */
@@ -38,13 +39,17 @@ export class TupleEncoder {
   /** Starts small, so that the first rows need not wait for many small files. */
   private chunkBytes = FIRST_CHUNK_BYTES;
 
-  constructor(private readonly sources: readonly Source[]) {
+  constructor(
+    private readonly sources: readonly Source[],
+    private readonly foldsCase = false,
+  ) {
     this.wanted = { kind: 'record', name: 'wanted', fields: sources.filter((source) => typeof source !== 'number') };
   }
 
   /** Yields the chunks that fill up. */
   *encode({ schema, count, data }: Block): Generator<Buffer> {
-    if (!this.programs.has(schema)) this.programs.set(schema, this.compile(schema));
+    if (!this.programs.has(schema))
+      this.programs.set(schema, this.compile(this.foldsCase ? inLowerCase(schema) : schema));
     const program = this.programs.get(schema)!;
     const input = this.input.load(data);
     input.countItems(count);

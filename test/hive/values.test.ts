@@ -14,6 +14,7 @@ import { columnTypeOf } from '#src/hive/fields.js';
 import { keyField, keyTypeOf } from '#src/hive/key-values.js';
 import { CONCURRENT_REQUESTS, scan, type ScannedFile } from '#src/hive/scan.js';
 import { parseRecord } from '#src/hive/table-layout.js';
+import { TupleEncoder } from '#src/hive/tuple-encoder.js';
 import { untilAborted } from '#src/hive/waiting.js';
 import { typeSql } from '#src/sql/types.js';
 import { connect, range } from '../server/support.js';
@@ -51,7 +52,7 @@ async function read(schema: object, contents: Buffer[], names?: string[]) {
   const wanted = names?.map((name) => fields.find((field) => field.name === name)!) ?? fields;
   await load(
     wanted.map(({ type }) => typeSql(columnTypeOf(type))),
-    await collected(scan(contents.map(stored), wanted, never)),
+    await collected(scan(contents.map(stored), new TupleEncoder(wanted), never)),
   );
   return postgres.lines('SELECT * FROM copied');
 }
@@ -206,6 +207,20 @@ test('longs and decimals keep every digit', async () => {
   );
 });
 
+test('short decimals are exact at every scale', async () => {
+  const values = fc
+    .sample(fc.uint8Array({ minLength: 1, maxLength: 7 }), { seed: 8, numRuns: 300 })
+    .map((bytes) => Buffer.from(bytes));
+  const scales = [0, 1, 2, 3, 4, 5, 18, 38];
+  const schema = record(Object.fromEntries(scales.map((scale) => [`s${scale}`, decimal(38, scale)])));
+  const rows = values.map((bytes) =>
+    Object.fromEntries(scales.map((scale) => [`s${scale}`, bytes.toString('latin1')])),
+  );
+  const numbers = values.map((bytes) => BigInt.asIntN(8 * bytes.length, BigInt(`0x${bytes.toString('hex')}`)));
+  const expected = `SELECT ${scales.map((scale) => `n * 1e-${scale}`).join()} FROM unnest($1::numeric[]) n`;
+  assert.deepEqual(await read(schema, [await avroFile(schema, rows)]), await postgres.lines(expected, [numbers]));
+});
+
 test('arrays keep their nulls and may be empty, and other values with parts are jsonb', async () => {
   const schema = record({
     list: ['null', { type: 'array', items: ['int', 'null'] }],
@@ -274,7 +289,8 @@ test('a file that is cut anywhere after it was listed is an error', async () => 
   );
   for (let length = 0; length < whole.length; length++) {
     const file = { ...stored(whole.subarray(0, length)), length: whole.length };
-    for (const wanted of [idField, []]) await assert.rejects(collected(scan([file], wanted, never)), { code: 'XX001' });
+    for (const wanted of [idField, []])
+      await assert.rejects(collected(scan([file], new TupleEncoder(wanted), never)), { code: 'XX001' });
   }
 });
 
@@ -284,7 +300,7 @@ test('small files are fetched together, and no further ahead than that', async (
   const counting = Object.assign(Object.create(system), { read: (path: string) => (started++, system.read(path)) });
   const tuples = scan(
     range(100).map(() => ({ ...file, system: counting })),
-    idField,
+    new TupleEncoder(idField),
     never,
   );
   await tuples.next();
@@ -296,7 +312,7 @@ test('a cancelled scan does not wait for a file system that is stuck', async () 
   const stuck = { [Symbol.asyncIterator]: () => ({ next: () => new Promise(() => {}) }) };
   const file = { ...stored(Buffer.of(1)), system: Object.assign(Object.create(system), { read: () => stuck }) };
   const cancel = new AbortController();
-  const reading = collected(untilAborted(scan([file], idField, cancel.signal), cancel.signal));
+  const reading = collected(untilAborted(scan([file], new TupleEncoder(idField), cancel.signal), cancel.signal));
   cancel.abort(new Error('cancelled'));
   await assert.rejects(reading, /^Error: cancelled$/);
 });

@@ -179,7 +179,7 @@ for (const version of hiveVersions) {
     });
 
     test('a name or a location that the metastore does not take is a refusal', async () => {
-      await assert.rejects(worker().ensureTable(define('t', { id: 'int' }, { database: 'a b' })), { kind: 'refusal' });
+      await assert.rejects(worker().ensureTable(define('t', { id: 'int' }, { database: 'a\\b' })), { kind: 'refusal' });
       await assert.rejects(worker().ensureTable(define('t', { id: 'int' }, { location: 'nosuchfs:///t' })), {
         kind: 'refusal',
         message: /nosuchfs/,
@@ -192,6 +192,17 @@ for (const version of hiveVersions) {
       await worker({ ...settings, addresses }).ensureTable(table);
       assert.deepEqual(await columnsOf(table), ['id int']);
     });
+
+    if (version === '4.0.1') {
+      test('of workers that race to change a schema, the one with the newest wins', async () => {
+        const versions = [1, 5, 4, 3, 2].map((schemaVersion) =>
+          define('raced_schema', { id: 'int', [`added_${schemaVersion}`]: optional('int') }, { schemaVersion }),
+        );
+        await worker().ensureTable(versions[0]);
+        await Promise.all(versions.map((table) => worker().ensureTable(table)));
+        assert.deepEqual(await columnsOf(versions[0]), ['id int', 'added_5 int']);
+      });
+    }
 
     if (version !== '2.3.9') return;
 

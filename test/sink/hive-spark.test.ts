@@ -2,8 +2,10 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { findMetastore } from '#src/config/hive-settings.js';
 import { Metastore } from '#src/hive/metastore.js';
+import { DEFAULT_PARTITION } from '#src/hive/partition-names.js';
 import { openSink } from '#src/sink/sink.js';
 import { atEnd, connect, range, serve } from '../server/support.js';
 import { sharedHadoop } from '../support/hadoop.js';
@@ -49,13 +51,13 @@ async function sink(topic: string, config: object, ...batches: [fields: object[]
       const value = Buffer.from(`{"schema":${JSON.stringify({ type: 'struct', fields })},"payload":${payload}}`);
       await writers[offset % 2].write([{ offset, timestamp: FIRST_TIME + 1_200_000 * offset++, value }]);
     }
-  }
-  for (const writer of writers) await writer.flush();
-  // The sink tells the metastore in the background.
-  const count = () => sql.value(`SELECT count(*) FROM ${database}.${topic}`).catch(String);
-  for (const deadline = Date.now() + 120_000; (await count()) !== String(offset);) {
-    assert.ok(Date.now() < deadline, `${topic} has ${await count()} of ${offset} rows`);
-    await new Promise((resolve) => setTimeout(resolve, 200));
+    for (const writer of writers) await writer.flush();
+    // The sink tells the metastore in the background.
+    const count = () => sql.value(`SELECT count(*) FROM ${database}.${topic}`).catch(String);
+    for (const deadline = Date.now() + 120_000; (await count()) !== String(offset);) {
+      assert.ok(Date.now() < deadline, `${topic} has ${await count()} of ${offset} rows`);
+      await sleep(200);
+    }
   }
   for (const writer of writers) await writer.abandon();
   await opened.close();
@@ -64,8 +66,9 @@ async function sink(topic: string, config: object, ...batches: [fields: object[]
 /** Spark and the server must both give these lines for the columns, the first of which orders the rows. */
 async function assertBothRead(table: string, columns: string[], expected: string[]) {
   const from = `FROM ${database}.${table} t ORDER BY t.${columns[0]}`;
+  // Spark shows the default partition's name in a key of type string.
   const rows = await spark.query(
-    `SELECT ${columns.map((name) => `CAST(\`${name}\` AS string) AS \`_${name}\``).join()} ${from}`,
+    `SELECT ${columns.map((name) => `nullif(CAST(\`${name}\` AS string), '${DEFAULT_PARTITION}') AS \`_${name}\``).join()} ${from}`,
   );
   assert.deepEqual(
     rows.map((row) =>

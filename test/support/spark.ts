@@ -7,7 +7,12 @@ import { Supervised } from '#src/local/supervised.js';
 import { classpathOf, compileJava, javaCommand } from './maven.js';
 
 /** It includes the whole of Hive 2.3.9. */
-export const sparkClasspath = () => classpathOf('spark', ['org.apache.spark:spark-hive_2.12:3.5.10']);
+export const sparkClasspath = () =>
+  classpathOf('spark', [
+    'org.apache.spark:spark-hive_2.12:3.5.10',
+    // Maven would choose Avro's, which is too old for Spark.
+    'com.fasterxml.jackson.core:jackson-core:2.15.2',
+  ]);
 
 export const javaSource = (name: string) => fileURLToPath(new URL(`java/${name}.java`, import.meta.url));
 
