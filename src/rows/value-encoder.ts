@@ -75,6 +75,12 @@ class Cell implements ValueSource {
       case 'varchar':
       case 'jsonb':
         sink.string(String(value));
+        break;
+      // No field of an index has these types.
+      case 'date':
+      case 'float4':
+      case 'timestamp':
+        this.refuse();
     }
     return true;
   }
