@@ -29,6 +29,8 @@ export interface IndexMapping {
   readonly shards: number;
   readonly maxResultWindow: number;
   readonly maxTermsCount: number;
+  readonly maxDocValueFields: number;
+  readonly maxRegexLength: number;
   readonly description?: string;
   /** By dotted path. */
   readonly fields: ReadonlyMap<string, MappedField>;
@@ -190,6 +192,8 @@ export function readMapping(name: string, { mappings, settings = {} }: IndexDefi
     shards: Number(settings['index.number_of_shards'] ?? 1),
     maxResultWindow: Number(settings['index.max_result_window'] ?? 10_000),
     maxTermsCount: Number(settings['index.max_terms_count'] ?? 65_536),
+    maxDocValueFields: Number(settings['index.max_docvalue_fields_search'] ?? 100),
+    maxRegexLength: Number(settings['index.max_regex_length'] ?? 1000),
     description: typeof root._meta?.description === 'string' ? root._meta.description : undefined,
     fields,
   };

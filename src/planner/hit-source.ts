@@ -24,6 +24,7 @@ async function prefersDocValues(scan: Scan, columns: readonly Column[]): Promise
     Math.min(scan.table.documents, scan.limit ?? Infinity, scan.softLimit ?? Infinity) >=
     Math.min(MIN_ROWS_FOR_DOC_VALUES, scan.table.live.pageSize());
   if (!isLong || columns.length * DOC_VALUE_BYTES > scan.table.live.hitBytes) return false;
+  if (scan.table.table.indices.some(({ maxDocValueFields }) => columns.length > maxDocValueFields)) return false;
   const isExact = async (column: Column): Promise<boolean> =>
     column.type !== 'inet' && (await scan.exactDocValuesOf(column)) !== undefined;
   return columns.every(({ copy }) => copy?.hasDocValues) && (await Promise.all(columns.map(isExact))).every(Boolean);

@@ -123,8 +123,12 @@ export async function stringLike(
   );
   if (pattern.length > MAX_PATTERN_LENGTH || singles.length > MAX_SINGLE_WILDCARDS)
     return unsupported('the pattern is too complex');
-  if (copy?.isSearchable && !copy.isNormalized)
-    return onRows(scan, column, termPattern(copy.name, pattern, ignoresCase));
+  // The regular expression for words is no longer than this one, but for its own fixed parts.
+  const regexpLength = pattern.map(caselessRegexp).join('').length + '.{120,}'.length;
+  const fitsRegexp = scan.table.table.indices.every(({ maxRegexLength }) => regexpLength <= maxRegexLength);
+  const hasTerms = copy?.isSearchable && !copy.isNormalized;
+  if (!fitsRegexp && (ignoresCase || !hasTerms)) return unsupported('the pattern is over index.max_regex_length');
+  if (hasTerms) return onRows(scan, column, termPattern(copy.name, pattern, ignoresCase));
   const words = column.words === undefined ? undefined : wordPattern(column.words, pattern);
   return words ? inexact(words, 'the index holds words, not whole texts') : unsearchable(column);
 }
