@@ -7,6 +7,7 @@ import { startEngines } from '../engine/pool.js';
 import type { StatementReport, Usage } from '../monitor/contract.js';
 import { logIfSlow } from '../monitor/slow-queries.js';
 import { listen } from '../session/listener.js';
+import { searchPathFor } from '../sql/search-path.js';
 import { startAccess, type AccessOptions, type ClosableAccess } from './access.js';
 
 export interface ServerOptions extends AccessOptions {
@@ -28,9 +29,15 @@ export interface Server {
   close(graceMs?: number): Promise<void>;
 }
 
-function fixedSettings({ authentication, approximate, operation = operationSettings() }: ServerOptions): object {
+function fixedSettings({
+  authentication,
+  approximate,
+  defaultSchema,
+  operation = operationSettings(),
+}: ServerOptions): object {
   const { monitor, limits } = operation;
   return {
+    'elasticsearch.default-schema': defaultSchema,
     'elastigres.auth': authentication,
     'elastigres.approximate': approximate,
     'elastigres.monitor.host': monitor?.host,
@@ -44,6 +51,11 @@ function fixedSettings({ authentication, approximate, operation = operationSetti
   };
 }
 
+function startingSettings({ approximate, defaultSchema }: ServerOptions): Map<string, string> {
+  const settings = new Map<string, string>(approximate ? [['elastigres.approximate', 'on']] : []);
+  return defaultSchema === undefined ? settings : settings.set('search_path', searchPathFor(defaultSchema));
+}
+
 function needingRestart(first: ServerOptions, latest: ServerOptions): string[] {
   const running = new Map(Object.entries(fixedSettings(first)));
   return Object.entries(fixedSettings(latest)).flatMap(([key, value]) =>
@@ -53,14 +65,14 @@ function needingRestart(first: ServerOptions, latest: ServerOptions): string[] {
 
 /** Wires the layers together. */
 export async function startServer(options: ServerOptions): Promise<Server> {
-  const { host, port, approximate, log, operation = operationSettings() } = options;
+  const { host, port, log, operation = operationSettings() } = options;
   const { connections, runningStatements, spoolBytes, ...engineLimits } = operation.limits;
   let { slowQueries } = operation;
   const loadTls = ({ tls = { mode: 'on' } }: ServerOptions): ReturnType<typeof tlsPolicy> => tlsPolicy(tls, log);
   const tls = await loadTls(options);
   const spoolBudget = new Budget(spoolBytes);
   const engines = await startEngines({ ...engineLimits, maxEngines: runningStatements + 1, spoolBudget });
-  let access: (ClosableAccess & { reload?: (options: ServerOptions) => unknown }) | undefined;
+  let access: ClosableAccess | undefined;
   const release = async (): Promise<void> => {
     await engines.close();
     await access?.close();
@@ -75,7 +87,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       engines,
       log,
       spoolBudget,
-      settings: new Map(approximate ? [['elastigres.approximate', 'on']] : []),
+      settings: startingSettings(options),
       limits: { connections },
       onStatement(report) {
         logIfSlow(report, slowQueries);
@@ -88,7 +100,11 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       async reload(latest) {
         const latestTls = await loadTls(latest);
         // A users file that has gone must not turn passwords off.
-        await access?.reload?.({ ...latest, authentication: options.authentication });
+        await access?.reload({
+          ...latest,
+          authentication: options.authentication,
+          defaultSchema: options.defaultSchema,
+        });
         listener.useTls(latestTls);
         slowQueries = latest.operation?.slowQueries ?? slowQueries;
         return needingRestart(options, latest);

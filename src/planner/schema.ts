@@ -1,4 +1,5 @@
 import type { Node, RangeVar } from 'libpg-query';
+import type { ExternalTable } from '../catalog/external.js';
 import type { Column, Table } from '../catalog/table.js';
 import { namesOf } from '../sql/nodes.js';
 import { sqlTypes, type ColumnType, type SqlType } from '../sql/types.js';
@@ -7,6 +8,7 @@ import { sqlTypes, type ColumnType, type SqlType } from '../sql/types.js';
 export interface Schema {
   /** The table that a bound reference means, unless it is a CTE or one of PostgreSQL's own. */
   tableOf(reference: RangeVar): Table | undefined;
+  externalOf(reference: RangeVar): ExternalTable | undefined;
   traitsOf(functionName: string): { volatility: string; isAggregate: boolean; returnsSet: boolean } | undefined;
 }
 
@@ -39,8 +41,14 @@ export function asTable(node: Node, schema: Schema): Table | undefined {
 }
 
 /** A table's columns under the names that one reference gives them. */
-export function columnsAs({ alias }: RangeVar, table: Table): ReadonlyMap<string, Column> {
-  if (!alias?.colnames) return table.columnsByName;
-  const names = namesOf(alias.colnames);
-  return new Map(table.columns.map((column, i) => [names[i] ?? column.name, column]));
+export function columnsAs(reference: RangeVar, table: Table): ReadonlyMap<string, Column> {
+  return reference.alias?.colnames ? renamed(reference, table.columns) : table.columnsByName;
+}
+
+export function renamed<Named extends { readonly name: string }>(
+  { alias }: RangeVar,
+  columns: readonly Named[],
+): Map<string, Named> {
+  const names = namesOf(alias?.colnames);
+  return new Map(columns.map((column, i) => [names[i] ?? column.name, column]));
 }

@@ -3,6 +3,7 @@ import { StalePlanError } from '../catalog/reliance.js';
 import { MAX_COLUMNS, type Table } from '../catalog/table.js';
 import { ClusterError } from '../elastic/error.js';
 import type { Engines } from '../engine/contract.js';
+import { TOO_COMPLEX } from '../planner/search/blame.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import { keyOf, TEMPORARY_SCHEMA } from '../sql/names.js';
 import { parseStatement, type Statement } from '../sql/parser.js';
@@ -21,7 +22,6 @@ import { Zones } from './zones.js';
 
 /** Each new try knows more than the last, so only a table that keeps changing uses them up. */
 const MAX_ATTEMPTS = 8;
-const TOO_COMPLEX = /too_many_(nested_)?clauses|too_complex_to_determinize|maxClauseCount/;
 
 function requirePromised(fields: readonly Field[] = [], promised = fields): void {
   const isSame =

@@ -3,7 +3,7 @@ import { searchRequest, type Target } from '../../elastic/search.js';
 import { SqlError, SqlState } from '../../sql/error.js';
 import type { Trial } from './scan-search.js';
 
-const TOO_COMPLEX = /too_many_(nested_)?clauses|too_complex_to_determinize|maxClauseCount/;
+export const TOO_COMPLEX = /too_many_(nested_)?clauses|too_complex_to_determinize|maxClauseCount/;
 /** A bad request, or a lookup in an index that is not there. */
 const REFUSALS = new Set([400, 404]);
 
