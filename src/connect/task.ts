@@ -3,6 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { nameOf, type TopicPartition } from '../kafka/client.js';
 import { decodeAssignment, encodeAssignment, encodeSubscription } from '../kafka/consumer-protocol.js';
+import { isPassing } from '../kafka/errors.js';
 import { GroupMember, type Member } from '../kafka/group.js';
 import type { GroupOffset } from '../kafka/offsets.js';
 import { SinkFailure } from '../sink/contract.js';
@@ -139,13 +140,22 @@ export class Task {
 
   async #confirmed(): Promise<boolean> {
     this.#heartbeats.emit('beat');
-    const offsets = this.#unreported();
-    await this.#member.commit(offsets);
-    for (const committed of offsets) this.#copies.get(nameOf(committed))!.reported = committed.offset;
+    await this.#report();
     // With nothing to read yet, someone is probably waiting for the first record.
     if (this.#known.length === 0 || performance.now() - this.#knownAt >= this.context.worker.metadataAgeMs)
       await this.#look();
     return digestOf(this.#known) === this.#assignedDigest;
+  }
+
+  async #report(): Promise<void> {
+    const offsets = this.#unreported();
+    try {
+      await this.#member.commit(offsets);
+      for (const committed of offsets) this.#copies.get(nameOf(committed))!.reported = committed.offset;
+    } catch (error) {
+      // The next heartbeat tries again. If the topic has been deleted, a new assignment must still come.
+      if (!isPassing(error)) throw error;
+    }
   }
 
   /** The group's offsets follow the files, for tools that watch lag. Nothing is resumed from them. */

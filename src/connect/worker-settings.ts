@@ -50,17 +50,22 @@ function defaultFor({ read }: SettingDefinition): (text: string) => string {
   return (text) => (read(text), text);
 }
 
-const sinkReaders: Record<string, (text: string) => string> = {
-  ...Object.fromEntries(
-    Object.entries(sinkSettings)
-      .filter(([name]) => /^(value\.converter|hadoop\.conf\.dir)\b/.test(name))
-      .map(([name, definition]) => [name, defaultFor(definition)]),
-  ),
-  'fs.maprfs.url': readPath,
-  'fs.defaultFS': readPath,
-  'dfs.namenode.http-address': readPath,
-  'dfs.namenode.https-address': readPath,
-};
+const sinkReaders = Object.fromEntries(
+  Object.entries(sinkSettings)
+    .filter(([name]) => /^(value\.converter|hadoop\.conf\.dir)\b/.test(name))
+    .map(([name, definition]) => [name, defaultFor(definition)]),
+);
+
+const isHadoopKey = (key: PropertyKey): boolean => /^(d?fs|hadoop|ssl\.client)\./.test(String(key));
+
+/** Hadoop has too many settings to list. */
+function withHadoopKeys<Known extends object>(known: Known): Known {
+  return new Proxy(known, {
+    get: (_, key) => (Reflect.get(known, key) as unknown) ?? (isHadoopKey(key) ? readSecret : undefined),
+    getOwnPropertyDescriptor: (_, key) =>
+      Reflect.getOwnPropertyDescriptor(known, key) ?? (isHadoopKey(key) ? { configurable: true } : undefined),
+  });
+}
 
 /** Keys of Connect's that have nothing to do here: keys are not stored, offsets live in the files, nothing plugs in. */
 const idleKeys = [
@@ -126,7 +131,7 @@ function timingOf({ values, placeOf }: WorkerFile, prefix: '' | 'consumer.', usu
 export function workerSettings(path = existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined): WorkerSettings {
   const idle = Object.fromEntries(idleKeys.map((key) => [key, readSecret]));
   const file: WorkerFile = path
-    ? readPropertyFile(path, { ...idle, ...sinkReaders, ...readers })
+    ? readPropertyFile(path, withHadoopKeys({ ...idle, ...sinkReaders, ...readers }))
     : { values: {}, placeOf: (key) => key };
   const { values, placeOf } = file;
   const group = values['group.id'] ?? 'elastigres-connect';
@@ -146,7 +151,9 @@ export function workerSettings(path = existsSync(DEFAULT_FILE) ? DEFAULT_FILE : 
     taskTiming: timingOf(file, 'consumer.', 45_000),
     metadataAgeMs: values['consumer.metadata.max.age.ms'] ?? 10_000,
     shutdownMs: values['task.shutdown.graceful.timeout.ms'] ?? 5000,
-    sinkDefaults: Object.fromEntries(Object.entries(values).filter(([key]) => key in sinkReaders)) as FlatConfig,
+    sinkDefaults: Object.fromEntries(
+      Object.entries(values).filter(([key]) => key in sinkReaders || isHadoopKey(key)),
+    ) as FlatConfig,
     rest: restSettings(file),
     logFormat: values['elastigres.log.format'] ?? 'auto',
   };

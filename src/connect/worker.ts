@@ -74,7 +74,8 @@ export class Worker implements Surroundings {
   async #reachKafka(): Promise<void> {
     for (const backoff = new Backoff(BRIEFLY); ;) {
       try {
-        return void (await this.kafka.partitionCounts([]));
+        await this.kafka.partitionCounts([]);
+        return;
       } catch (error) {
         if (!isRefusedLogin(error) && (await backoff.wait(this.#stopping.signal))) continue;
         const advice = 'Check bootstrap.servers and security.protocol. Kafka must be 3.0 or later';
@@ -91,7 +92,6 @@ export class Worker implements Surroundings {
         this.#peers = peers;
         this.#arrangeSoon();
       };
-      const isSelf = ({ instance, address }: Peer): boolean => instance === self.instance && address === self.address;
       this.#member = new GroupMember(this.kafka, {
         ...settings.workerTiming,
         group: settings.group,
@@ -107,7 +107,7 @@ export class Worker implements Surroundings {
           meet(JSON.parse(assignment.toString() || '[]') as Peer[]);
           resolve();
         },
-        confirmed: () => this.#peers.some(isSelf),
+        confirmed: () => this.isInGroup,
         lost: () => {
           warn(`the group ${settings.group} has gone on without this worker, which will join it again.`);
           meet([]);

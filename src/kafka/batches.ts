@@ -1,6 +1,6 @@
 // Record batches of format 2 (https://kafka.apache.org/documentation/#recordbatch). The library's reader makes several
 // BigInts and buffers for each record, and inflates a whole answer at once.
-import { crc32c } from '@platformatic/kafka';
+import { crc32c, Reader } from '@platformatic/kafka';
 import { loadCodec, loadedCodec } from './compression.js';
 import { KafkaFailure } from './errors.js';
 import { Cursor, KafkaRecord } from './record.js';
@@ -45,11 +45,14 @@ const FORMAT = 2;
 
 /** Few enough that a slice's objects die young. */
 const SLICE_RECORDS = 2000;
-const SLICE_BYTES = 1 << 20;
+const SLICE_BYTES = 256 << 10;
 
 const longAt = (bytes: Buffer, at: number): number => bytes.readInt32BE(at) * 2 ** 32 + bytes.readUInt32BE(at + 4);
 const endOf = (bytes: Buffer, at: number): number => at + PREFIX_BYTES + bytes.readUInt32BE(at + At.length);
 const offsetAfter = (bytes: Buffer, at: number): number => longAt(bytes, at) + bytes.readInt32BE(at + At.lastDelta) + 1;
+
+/** The library copies a plain buffer before it sums it, but not one of its own. */
+const checksumOf = (batch: Buffer): number => crc32c(Reader.from(batch.subarray(At.attributes)).buffer);
 
 /** A broker cuts its answer anywhere. Undefined if not even one batch is whole. */
 export function wholeBatches(name: string, bytes: Buffer): { bytes: Buffer; nextOffset: number } | undefined {
@@ -109,8 +112,7 @@ export async function* slicesOf(chunk: Chunk): AsyncGenerator<Slice> {
   for (let at = 0; at < bytes.length;) {
     const batch = bytes.subarray(at, (at = endOf(bytes, at)));
     try {
-      if (crc32c(batch.subarray(At.attributes)) !== batch.readUInt32BE(At.checksum))
-        throw new Error('its checksum is wrong');
+      if (checksumOf(batch) !== batch.readUInt32BE(At.checksum)) throw new Error('its checksum is wrong');
       // Compaction can leave a header with no records.
       if (!isHidden(batch) && batch.readInt32BE(At.count) > 0) {
         const codec = batch.readInt16BE(At.attributes) & Attribute.codec;

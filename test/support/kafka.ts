@@ -1,25 +1,26 @@
 // A real Kafka broker, Java's own producer and Kafka's Connect runtime, all from Maven Central.
 import { spawn } from 'node:child_process';
+import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { generateSelfSigned } from '#src/auth/certificate.js';
 import { loopback, probePort } from '#src/local/port.js';
-import { startService, type ServiceOptions } from '#src/local/service.js';
-import { Supervised } from '#src/local/supervised.js';
+import { createWorkingDirectory, Supervised } from '#src/local/supervised.js';
 import { classpathOf, compileJava, javaCommand } from './maven.js';
 
-const artifacts = ['kafka_2.13:4.4.0', 'connect-runtime:4.4.0', 'connect-json:4.4.0', 'connect-file:4.1.0'];
+const jarsOf = (name: string, ...artifacts: string[]) =>
+  classpathOf(name, [...artifacts.map((artifact) => `org.apache.kafka:${artifact}`), 'org.slf4j:slf4j-simple:1.7.36']);
 
 async function classpath() {
-  const jars = await classpathOf(
-    'kafka',
-    artifacts.map((artifact) => `org.apache.kafka:${artifact}`),
-  );
-  return compileJava([fileURLToPath(new URL('java/KafkaTools.java', import.meta.url))], jars);
+  const source = fileURLToPath(new URL('java/KafkaTools.java', import.meta.url));
+  return compileJava([source], await jarsOf('Kafka', 'kafka_2.13:4.4.0'));
 }
+
+const connectClasspath = () => jarsOf('Connect', ...['runtime', 'json', 'file'].map((part) => `connect-${part}:4.1.0`));
 
 export const propertiesText = (properties: Record<string, string | number | boolean>) =>
   Object.entries(properties)
@@ -27,6 +28,11 @@ export const propertiesText = (properties: Record<string, string | number | bool
     .join('');
 
 export const kafkaUser = { name: 'archiver', password: 'a "quoted" secret' };
+
+function commandOf(jars: string, heapMb: number, jvm: string[] | undefined, ...main: string[]) {
+  const args = ['-Dorg.slf4j.simpleLogger.defaultLogLevel=warn', ...main];
+  return jvm ? ['java', ...jvm, '-cp', jars, ...args] : javaCommand(jars, heapMb, ...args);
+}
 
 async function accepts(port: number) {
   const socket = connect(port, loopback);
@@ -44,63 +50,84 @@ export interface KafkaAddresses {
   KAFKA_PEM: string;
 }
 
-export async function startKafka(options: ServiceOptions & { heapMb?: number }) {
+/** `jvm` replaces the options that favour a quick start. */
+export async function startKafka(jvm?: string[]) {
   const [jars, pem] = await Promise.all([classpath(), generateSelfSigned()]);
   const [plain, ssl, sasl, controller] = await Promise.all([probePort(), probePort(), probePort(), probePort()]);
   const listeners = `PLAINTEXT://${loopback}:${plain},SSL://${loopback}:${ssl},SASL_SSL://${loopback}:${sasl}`;
   const login = 'listener.name.sasl_ssl';
   const scram = 'org.apache.kafka.common.security.scram.ScramLoginModule required;';
-  let pemFile = '';
-  const { url, stop } = await startService(
-    {
-      launch: ({ directory, data }) => ({
-        name: 'Kafka',
-        command: javaCommand(jars, options.heapMb ?? 512, 'KafkaTools', 'broker', 'server.properties'),
-        files: {
-          'identity.pem': pem,
-          'trusted.pem': pem.slice(0, pem.indexOf('-----BEGIN PRIVATE')),
-          'server.properties': propertiesText({
-            'process.roles': 'broker,controller',
-            'node.id': 1,
-            'log.dirs': data,
-            listeners: `${listeners},CONTROLLER://${loopback}:${controller}`,
-            'advertised.listeners': listeners,
-            'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT',
-            'controller.listener.names': 'CONTROLLER',
-            'controller.quorum.voters': `1@${loopback}:${controller}`,
-            'offsets.topic.replication.factor': 1,
-            'offsets.topic.num.partitions': 1,
-            'transaction.state.log.replication.factor': 1,
-            'transaction.state.log.min.isr': 1,
-            'transaction.state.log.num.partitions': 1,
-            'group.initial.rebalance.delay.ms': 0,
-            'group.min.session.timeout.ms': 1000,
-            'log.cleaner.dedupe.buffer.size': 8 << 20,
-            'log.index.size.max.bytes': 1 << 20,
-            'log.retention.hours': -1,
-            'ssl.keystore.type': 'PEM',
-            'ssl.keystore.location': (pemFile = join(directory, 'identity.pem')),
-            'ssl.truststore.type': 'PEM',
-            'ssl.truststore.location': join(directory, 'trusted.pem'),
-            'ssl.client.auth': 'required',
-            'sasl.enabled.mechanisms': 'PLAIN,SCRAM-SHA-256,SCRAM-SHA-512',
-            [`${login}.plain.sasl.jaas.config`]: `org.apache.kafka.common.security.plain.PlainLoginModule required user_${kafkaUser.name}=${JSON.stringify(kafkaUser.password)};`,
-            [`${login}.scram-sha-256.sasl.jaas.config`]: scram,
-            [`${login}.scram-sha-512.sasl.jaas.config`]: scram,
-          }),
-        },
-      }),
-      probe: () => accepts(plain).then(() => `${loopback}:${plain}`),
-    },
-    options,
-  );
+  // It outlives a crash of the broker, and goes when this process does.
+  const home = createWorkingDirectory();
+  const keeper = new Supervised({ name: "Kafka's data", command: ['sleep', '2147483647'] }, home);
+  const [pemFile, trustedFile] = [join(home, 'identity.pem'), join(home, 'trusted.pem')];
+  writeFileSync(pemFile, pem);
+  writeFileSync(trustedFile, new X509Certificate(pem).toString());
+  const properties = {
+    'process.roles': 'broker,controller',
+    'node.id': 1,
+    'log.dirs': join(home, 'data'),
+    listeners: `${listeners},CONTROLLER://${loopback}:${controller}`,
+    'advertised.listeners': listeners,
+    'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT',
+    'controller.listener.names': 'CONTROLLER',
+    'controller.quorum.voters': `1@${loopback}:${controller}`,
+    'offsets.topic.replication.factor': 1,
+    'offsets.topic.num.partitions': 1,
+    'transaction.state.log.replication.factor': 1,
+    'transaction.state.log.min.isr': 1,
+    'transaction.state.log.num.partitions': 1,
+    'group.initial.rebalance.delay.ms': 0,
+    'group.min.session.timeout.ms': 1000,
+    'log.cleaner.dedupe.buffer.size': 8 << 20,
+    'log.index.size.max.bytes': 1 << 20,
+    'log.retention.hours': -1,
+    'broker.session.timeout.ms': 6000,
+    'ssl.keystore.type': 'PEM',
+    'ssl.keystore.location': pemFile,
+    'ssl.truststore.type': 'PEM',
+    'ssl.truststore.location': trustedFile,
+    'ssl.client.auth': 'required',
+    'sasl.enabled.mechanisms': 'PLAIN,SCRAM-SHA-256,SCRAM-SHA-512',
+    [`${login}.plain.sasl.jaas.config`]: `org.apache.kafka.common.security.plain.PlainLoginModule required user_${kafkaUser.name}=${JSON.stringify(kafkaUser.password)};`,
+    [`${login}.scram-sha-256.sasl.jaas.config`]: scram,
+    [`${login}.scram-sha-512.sasl.jaas.config`]: scram,
+  };
+  const launch = async (port: number, changes = {}) => {
+    const command = commandOf(jars, 512, jvm, 'KafkaTools', 'broker', 'server.properties');
+    const started = new Supervised({
+      name: 'Kafka',
+      command,
+      files: { 'server.properties': propertiesText({ ...properties, ...changes }) },
+    });
+    await started.ready(() => accepts(port));
+    return started;
+  };
+  console.error('Starting Kafka...');
+  let program = await launch(plain);
+  const kill = () => (process.kill(program.pid, 'SIGKILL'), program.ended);
   const env: KafkaAddresses = {
-    KAFKA_BROKER: url,
+    KAFKA_BROKER: `${loopback}:${plain}`,
     KAFKA_SSL_BROKER: `${loopback}:${ssl}`,
     KAFKA_SASL_BROKER: `${loopback}:${sasl}`,
     KAFKA_PEM: pemFile,
   };
-  return { url, env, stop };
+  return {
+    url: env.KAFKA_BROKER,
+    env,
+    async crashAndRestart() {
+      await kill();
+      program = await launch(plain);
+    },
+    /** It is number 2. */
+    async addBroker() {
+      const port = await probePort();
+      const address = `PLAINTEXT://${loopback}:${port}`;
+      const own = { listeners: address, 'advertised.listeners': address, 'log.dirs': join(home, 'second') };
+      return launch(port, { ...own, 'process.roles': 'broker', 'node.id': 2 });
+    },
+    stop: () => kill().then(() => keeper.stop()),
+  };
 }
 
 /** Java's producer and admin client. KafkaTools.java has the commands. */
@@ -122,8 +149,12 @@ export async function startJavaClient(broker: string) {
 }
 
 /** Apache Kafka's own Connect worker, with its file sink. `jvm` replaces the options that favour a quick start. */
-export async function startRealConnect(broker: string, name: string, jvm?: string[]) {
-  const [jars, port] = await Promise.all([classpath(), probePort()]);
+export async function startRealConnect(
+  broker: string,
+  name: string,
+  { jvm, flushMs = 1000 }: { jvm?: string[]; flushMs?: number } = {},
+) {
+  const [jars, port] = await Promise.all([connectClasspath(), probePort()]);
   const url = `http://${loopback}:${port}`;
   const main = ['org.apache.kafka.connect.cli.ConnectDistributed', 'worker.properties'];
   const topics = ['config', 'offset', 'status'].flatMap((kind) => [
@@ -133,7 +164,7 @@ export async function startRealConnect(broker: string, name: string, jvm?: strin
   ]);
   const program = new Supervised({
     name: 'Kafka Connect',
-    command: jvm ? ['java', ...jvm, '-cp', jars, ...main] : javaCommand(jars, 256, ...main),
+    command: commandOf(jars, 256, jvm, ...main),
     files: {
       'worker.properties': propertiesText({
         ...Object.fromEntries(topics),
@@ -143,7 +174,7 @@ export async function startRealConnect(broker: string, name: string, jvm?: strin
         'key.converter': 'org.apache.kafka.connect.storage.StringConverter',
         'value.converter': 'org.apache.kafka.connect.storage.StringConverter',
         'plugin.discovery': 'service_load',
-        'offset.flush.interval.ms': 1000,
+        'offset.flush.interval.ms': flushMs,
       }),
     },
   });

@@ -49,7 +49,9 @@ export async function create(worker: Worker, call: Call): Promise<Answer> {
   if (!isObject(body)) throw new RestError(400, 'The body must be a JSON object with name and config.');
   const { name: given, config, initial_state: wanted } = body;
   const name = typeof given === 'string' ? given.trim() : '';
-  const state = targetStates.find((known) => known === String((wanted as string | null) ?? 'RUNNING').toUpperCase());
+  const state = targetStates.find(
+    (known) => known === (typeof wanted === 'string' ? wanted.toUpperCase() : (wanted ?? 'RUNNING')),
+  );
   if (!state) throw new RestError(400, `initial_state must be one of ${targetStates.join(', ')}.`);
   const configure = (now?: Connector): FlatConfig => {
     if (now) throw new RestError(409, `Connector ${name} already exists`);
@@ -108,9 +110,7 @@ export async function restart(worker: Worker, call: Call): Promise<Answer> {
       includeTasks! && (!onlyFailed || taskStateOf(worker, now, id).state === 'FAILED');
     const status = statusOf(worker, now);
     const connector = onlyFailed ? status.connector : { ...status.connector, state: 'RESTARTING' };
-    const tasks = status.tasks.map((task) =>
-      isChosen(task.id) ? { ...task, state: 'RESTARTING', trace: undefined } : task,
-    );
+    const tasks = status.tasks.map((task) => (isChosen(task.id) ? { ...task, state: 'RESTARTING' } : task));
     planned = { status: 202, body: { ...status, connector, tasks } };
     return restarted(now, isChosen);
   });

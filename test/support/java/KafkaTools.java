@@ -22,7 +22,7 @@ public class KafkaTools {
 
   public static void main(String[] args) throws Exception {
     if (args[0].equals("broker")) {
-      String[] format = {"format", "-g", "-t", Uuid.randomUuid().toString(), "-c", args[1]};
+      String[] format = {"format", "-g", "-t", new Uuid(7, 7).toString(), "-c", args[1]};
       kafka.tools.StorageTool.execute(format, System.out);
       kafka.Kafka.main(new String[] {args[1]});
       return;
@@ -49,6 +49,11 @@ public class KafkaTools {
       case "grow" -> admin.createPartitions(Map.of(topic, NewPartitions.increaseTo(request.get("partitions").asInt()))).all().get();
       case "delete" -> admin.deleteTopics(List.of(topic)).all().get();
       case "expire" -> admin.deleteRecords(Map.of(new TopicPartition(topic, 0), RecordsToDelete.beforeOffset(request.get("before").asLong()))).all().get();
+      case "move" -> {
+        var target = new NewPartitionReassignment(List.of(request.get("broker").asInt()));
+        admin.alterPartitionReassignments(Map.of(new TopicPartition(topic, 0), Optional.of(target))).all().get();
+        while (!admin.listPartitionReassignments().reassignments().get().isEmpty()) Thread.sleep(100);
+      }
       case "addUser" -> {
         var mechanism = ScramMechanism.fromMechanismName(request.get("mechanism").asText());
         var user = new UserScramCredentialUpsertion(request.get("name").asText(), new ScramCredentialInfo(mechanism, 4096), request.get("password").asText());
