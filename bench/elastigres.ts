@@ -13,10 +13,10 @@ export interface Elastigres {
   kilobytes(this: void, figure: 'VmRSS' | 'VmHWM'): number;
 }
 
-const entryPoint = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
+export const entryPoint = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 
 /** NaN on systems other than Linux. */
-function kilobytesOf(pid: number, figure: string): number {
+export function kilobytesOf(pid: number, figure: string): number {
   const file = `/proc/${pid}/status`;
   return Number(existsSync(file) ? new RegExp(`${figure}:\\s*(\\d+)`).exec(readFileSync(file, 'utf8'))?.[1] : NaN);
 }
