@@ -48,7 +48,8 @@ const sameRows: [string, string | Buffer, Partial<RowFormat>?][] = [
   ['a wide delimiter', 'x│é\ny│\n', { delimiter: '│' }],
   ['a null value', 'x,é\ny,\\N\n', { nullValue: '\\N' }],
   ['windows-1252', iconv.encode(clean, 'windows-1252'), { encoding: 'windows-1252' }],
-  ['UTF-16', iconv.encode(clean, 'utf-16be', { addBOM: true }), { encoding: 'UTF-16' }],
+  ['UTF-16', iconv.encode(clean, 'utf-16le', { addBOM: true }), { encoding: 'UTF-16' }],
+  ['UTF-16BE', iconv.encode(clean, 'utf-16be'), { encoding: 'UTF-16BE' }],
 ];
 for (const [name, content, format] of sameRows) {
   test(`the same rows from ${name}`, async () => {
@@ -156,6 +157,8 @@ test('a row over the limit is rejected, and the next is read', async () => {
 
 const unreadable: [RegExp, string | Buffer, Partial<RowFormat>?][] = [
   [/is UTF-16/, iconv.encode(clean, 'utf-16')],
+  [/other byte order/, iconv.encode(clean, 'utf-16be', { addBOM: true }), { encoding: 'UTF-16' }],
+  [/not whole UTF-16 text/, iconv.encode(clean, 'utf-16').subarray(0, -1), { encoding: 'UTF-16' }],
   [/is gzip/, Buffer.from('1f8b0800', 'hex')],
   [/mark of UTF-8/, `\ufeff${clean}`, { encoding: 'gbk' }],
   [/header has the order b,a/, `b,a\n${clean}`, { hasHeader: true }],

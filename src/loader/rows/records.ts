@@ -33,7 +33,7 @@ export class RecordReader {
 
   constructor(
     readonly format: Pick<RowFormat, 'quote' | 'delimiter' | 'encoding'>,
-    private readonly path: string,
+    readonly path: string,
   ) {
     this.#quote = format.quote?.charCodeAt(0) ?? -1;
     this.#delimiter = format.delimiter.charCodeAt(0);
@@ -136,8 +136,20 @@ function lineEnd(chunk: Buffer, start: number): number {
 /** Feeds a reader, and pauses whenever it may have records. Pausing at each record would cost a promise for each. */
 export async function* feed(reader: RecordReader, chunks: AsyncIterable<Buffer>): AsyncGenerator<void> {
   // In UTF-16 the line ends cannot be found before decoding.
-  const decoder = isUtf16(reader.format) ? iconv.getDecoder(reader.format.encoding!) : undefined;
-  for await (const chunk of chunks) yield reader.push(decoder ? Buffer.from(decoder.write(chunk)) : chunk);
-  reader.push(Buffer.from(decoder?.end() ?? ''));
+  const decode = isUtf16(reader.format) ? toUtf8(reader.format.encoding!, reader.path) : undefined;
+  for await (const chunk of chunks) yield reader.push(decode?.(chunk) ?? chunk);
+  if (decode) reader.push(decode());
   yield reader.close();
+}
+
+/** The function is called without a chunk at the end. */
+function toUtf8(encoding: string, path: string): (chunk?: Buffer) => Buffer {
+  const decoder = iconv.getDecoder(encoding, { fatal: true });
+  return (chunk) => {
+    try {
+      return Buffer.from(chunk ? decoder.write(chunk) : (decoder.end() ?? ''));
+    } catch {
+      throw new Error(`cannot read ${path}: it is not whole ${encoding} text`);
+    }
+  };
 }

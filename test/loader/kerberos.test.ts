@@ -1,0 +1,91 @@
+// The loader on one machine, against an HDFS of its own that demands Kerberos and may be restarted.
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { copyFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { after, test, type TestContext } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { generateSelfSigned } from '#src/auth/certificate.js';
+import { webOrigins } from '#src/hdfs/addresses.js';
+import { locate } from '#src/hdfs/location.js';
+import { spnego } from '#src/kerberos/spnego.js';
+import { hold, isBulk, range, rowsOf, Site, startProxy, type SiteOptions } from '../rowload/support.js';
+import { startHadoop } from '../support/hadoop.js';
+import { startKdc } from '../support/kdc.js';
+import { temporaryDirectory } from '../support/processes.js';
+import { clusterUrl } from '../support/services.js';
+
+const kdc = await startKdc();
+const hadoop = await startHadoop({ kdc });
+after(() => Promise.all([hadoop.stop(), kdc.stop()]));
+
+function secureSite(t: TestContext, parameters: SiteOptions['parameters']) {
+  const access = { authorization: spnego(kdc) };
+  const site = new Site(t, { hadoop, access, parameters: { securityMode: true, ...parameters } });
+  const inConf = (name: string) => join(site.directory, 'basicConf', name);
+  copyFileSync(kdc.keytab, inConf('user.keytab'));
+  copyFileSync(kdc.configuration, inConf('krb5.conf'));
+  const options = `useKeyTab=true keyTab="/opt/elsewhere/user.keytab" principal="${kdc.principal}"`;
+  writeFileSync(inConf('jaas.conf'), `Client { com.sun.security.auth.module.Krb5LoginModule required ${options}; };`);
+  return site;
+}
+
+/** Passes a request on to the cluster only if the NameNode, which is HTTP/localhost too, accepts its token. */
+async function startGate(t: TestContext) {
+  const [nameNode] = webOrigins(locate('/', hadoop.settings), hadoop.settings);
+  const pem = await generateSelfSigned();
+  const users = new Set<string>();
+  const gate = createServer({ cert: pem, key: pem }, async (request, response) => {
+    const { method, url, headers } = request;
+    const body = (await text(request)) || undefined;
+    const token = { authorization: headers.authorization ?? '' };
+    const verdict = await fetch(`${nameNode}/webhdfs/v1/?op=GETHOMEDIRECTORY`, { headers: token });
+    if (!verdict.ok) return void response.writeHead(401).end();
+    users.add((await verdict.json()).Path);
+    const reply = await fetch(clusterUrl() + url, { method, body, headers: { 'content-type': 'application/json' } });
+    response.writeHead(reply.status).end(await reply.text());
+  });
+  await once(gate.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => gate.close().closeAllConnections());
+  const trust = join(temporaryDirectory(), 'gate.pem');
+  writeFileSync(trust, pem);
+  const address = `localhost:${(gate.address() as AddressInfo).port}`;
+  return { users, parameters: { EsNodes: address, 'elasticsearch.tls.truststore-path': trust } };
+}
+
+test('Kerberos to HDFS, and SPNEGO over HTTPS to the cluster', async (t) => {
+  const gate = await startGate(t);
+  const site = secureSite(t, { ...gate.parameters, batch: 10 });
+  await site.put({ '20190101/a': `${rowsOf(range(0, 100))}bad,w\n` });
+  assert.match(await site.load(1), /cluster answered 401/);
+  site.configure({ parameters: { esSecurityMode: true, securityMode: false } });
+  assert.match(await site.load(1), /401.*Kerberos/);
+  assert.deepEqual(await site.indices(), []);
+
+  site.configure({ parameters: { esSecurityMode: true } });
+  const { status, stderr } = await site.command().ended;
+  assert.equal(status, 2, stderr);
+  assert.deepEqual([await site.numbers(), (await site.rejects()).length], [range(0, 100), 1]);
+  assert.deepEqual([...gate.users], ['/user/loader']);
+});
+
+test('a load outlasts a restart of the NameNode', async (t) => {
+  const proxy = await startProxy(t);
+  const site = secureSite(t, { EsNodes: proxy.url, batch: 10 });
+  const file = (from: number) => `${rowsOf(range(from, from + 100))}bad,w\n`;
+  await site.put({ '20190101/a': file(0), '20190101/b': file(100), '20190102/a': file(200) });
+  const { reached, release } = hold(proxy, isBulk);
+  const loading = site.load(2);
+  await reached;
+  await hadoop.stopNameNode();
+  release();
+  // Long enough for the loader to finish its file, and to find nobody there when it opens the next.
+  await sleep(2000);
+  await hadoop.startNameNode();
+  await loading;
+  assert.deepEqual([await site.numbers(), await site.lastDates()], [range(0, 300), ['20190102']]);
+  assert.equal((await site.rejects()).length, 3);
+});
