@@ -96,7 +96,7 @@ const readers = {
   'connector.name': oneOf('hive', 'hive-hadoop2'),
   'hive.metastore.uri': readMetastoreUris,
   'hive.metastore-timeout': readTimeout,
-  'hive.metastore.username': readPath,
+  'hive.metastore.username': (text: string): string | undefined => text || undefined,
   'hive.config.resources': (text: string): string[] => text.split(',').map((file) => readPath(file.trim())),
 };
 

@@ -251,12 +251,11 @@ test('bytes that are not UTF-8 read as U+FFFD', async () => {
 test("files of older schemas read in the table's, for any choice of columns", async () => {
   const old = record({ gone: 'string', id: 'int', was: 'float', inner: record({ a: 'int' }, 'inner') });
   const table = record({ inner: record({ b: ['null', 'int'], a: 'long' }, 'inner'), id: 'long' });
-  table.fields.push(
-    ...[
-      { name: 'now', aliases: ['was'], type: 'double' },
-      { name: 'added', type: 'string', default: 'none' },
-    ],
-  );
+  const later = [
+    { name: 'now', aliases: ['was'], type: 'double' },
+    { name: 'added', type: 'string', default: 'none' },
+  ];
+  table.fields.push(...later);
   const files = [
     await avroFile(old, [{ gone: 'x', id: 1, was: 0.5, inner: { a: 2 } }]),
     await avroFile(table, [{ inner: { a: 3, b: 4 }, id: 5, now: 6, added: 'some' }]),

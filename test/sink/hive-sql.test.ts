@@ -24,7 +24,8 @@ atEnd(() => Promise.all([metastore.stop(), hadoop.stop()]));
 const db = `sql_${randomUUID().slice(0, 8)}`;
 const files = openFileSystem(hadoop.url, hadoop.settings);
 const hive = openHiveTables(findMetastore({ uris: metastore.uri }));
-atEnd(() => Promise.all([hive.close(), files.close()]));
+atEnd(() => hive.close());
+atEnd(() => files.close());
 
 const configDirectory = scratchDirectory();
 mkdirSync(join(configDirectory, 'catalog'));
