@@ -4,7 +4,7 @@ import { MAX_ID_BYTES, type BulkBody } from '../../elastic/bulk.js';
 import { isUtf16, type InputFile, type RowFormat } from '../contract.js';
 import { Cells } from './cells.js';
 import { fileKey, OFFSET_LENGTH, writeOffset } from './ids.js';
-import { MAX_ESCAPED_WIDTH, writeBytes, writePlain, writeString } from './json-bytes.js';
+import { Constant, MAX_ESCAPED_WIDTH, ViewCache, viewOf, writePlain, writeString } from './json-bytes.js';
 import { otherFormat } from './other-formats.js';
 import { BYTE_ORDER_MARK, MAX_ROW_BYTES } from './records.js';
 import { spell } from './spellings.js';
@@ -18,8 +18,8 @@ export interface Unfit {
 }
 
 export const ACTION_START = '{"index":{';
-const ID_START = Buffer.from(`${ACTION_START}"_id":`);
-const POSITION_END = Buffer.from('"}}\n');
+const ID_START = new Constant(`${ACTION_START}"_id":`);
+const POSITION_END = new Constant('"}}\n');
 /** The cluster refuses a document with this key, so that an unfit row cannot be sent again until it is mended. */
 export const GUARD = '_source';
 const KEPT_OF_LONG_ROW = 1024;
@@ -34,7 +34,9 @@ export class RowEncoder {
   idHash = 0;
 
   readonly #cells: Cells;
-  readonly #keys: readonly Buffer[];
+  readonly #keys: readonly Constant[];
+  readonly #sources = new ViewCache();
+  readonly #targets = new ViewCache();
   readonly #overhead: number;
   readonly #idCell: number;
   readonly #nullValue: Buffer | undefined;
@@ -47,7 +49,7 @@ export class RowEncoder {
   constructor(private readonly format: RowFormat) {
     const { fields, idField, nullValue, encoding } = format;
     this.#cells = new Cells(format);
-    this.#keys = fields.map(({ name }) => Buffer.from(`,${JSON.stringify(name)}:`));
+    this.#keys = fields.map(({ name }) => new Constant(`,${JSON.stringify(name)}:`));
     this.#overhead = this.#keys.reduce((sum, key) => sum + key.length + SLACK, 256 + MAX_ESCAPED_WIDTH * MAX_ID_BYTES);
     this.#idCell = fields.findIndex(({ name }) => name === idField);
     this.#nullValue = nullValue === undefined ? undefined : Buffer.from(nullValue);
@@ -56,9 +58,9 @@ export class RowEncoder {
   }
 
   open({ path, date }: InputFile, isAtStart: boolean): void {
-    this.#positionStart = Buffer.from(`${ID_START.toString()}"${fileKey(path)}`);
+    this.#positionStart = new Constant(`${ACTION_START}"_id":"${fileKey(path)}`);
     // With the date as its version, a key's row from a later directory wins, in whatever order they are sent.
-    this.#idEnd = Buffer.from(`,"version":${Number(date)},"version_type":"external_gte"}}\n`);
+    this.#idEnd = new Constant(`,"version":${Number(date)},"version_type":"external_gte"}}\n`);
     this.#isFirstRow = isAtStart;
     this.#path = path;
   }
@@ -132,32 +134,34 @@ export class RowEncoder {
     return ends[id]! - starts[id]! > MAX_ID_BYTES ? `the IdField ${idField} is over ${MAX_ID_BYTES} bytes` : undefined;
   }
 
-  #writePosition(out: Buffer, at: number, offset: number): number {
-    return writeBytes(out, writeOffset(out, writeBytes(out, at, this.#positionStart), offset), POSITION_END);
+  #writePosition(out: DataView, at: number, offset: number): number {
+    return POSITION_END.write(out, writeOffset(out, this.#positionStart.write(out, at), offset));
   }
 
-  #writeId(out: Buffer, at: number): number {
+  #writeId(out: DataView, at: number): number {
     const { bytes, starts, ends } = this.#cells;
     const start = starts[this.#idCell]!;
     const end = ends[this.#idCell]!;
     let hash = 0;
     for (let from = start; from < end; from++) hash = Math.imul(hash ^ bytes[from]!, 0x01000193);
     this.idHash = hash >> 1;
-    return writeBytes(out, writeString(out, writeBytes(out, at, ID_START), bytes, start, end), this.#idEnd);
+    return this.#idEnd.write(out, writeString(out, ID_START.write(out, at), this.#sources.of(bytes), start, end));
   }
 
   #write(offset: number, body: BulkBody): Unfit | undefined {
     const { bytes, starts, ends, size } = this.#cells;
     const { fields } = this.format;
     const out = body.reserve(MAX_ESCAPED_WIDTH * size + this.#overhead);
-    const brace = this.#idCell < 0 ? this.#writePosition(out, body.length, offset) : this.#writeId(out, body.length);
+    const source = this.#sources.of(bytes);
+    const view = this.#targets.of(out);
+    const brace = this.#idCell < 0 ? this.#writePosition(view, body.length, offset) : this.#writeId(view, body.length);
     let at = brace;
     let reason: string | undefined;
     for (let position = 0; position < fields.length; position++) {
       if (this.#isAbsent(position)) continue;
       const { name, kind } = fields[position]!;
-      const valueStart = writeBytes(out, at, this.#keys[position]!);
-      const plainEnd = writePlain(out, valueStart, kind, bytes, starts[position]!, ends[position]!);
+      const valueStart = this.#keys[position]!.write(view, at);
+      const plainEnd = writePlain(view, valueStart, kind, source, starts[position]!, ends[position]!);
       if (plainEnd >= 0 || kind === 'string') {
         at = plainEnd;
         continue;
@@ -183,9 +187,9 @@ export class RowEncoder {
   }
 
   #unreadable(reason: string, row: Buffer, offset: number): Unfit {
-    const action = Buffer.alloc(this.#positionStart.length + OFFSET_LENGTH + POSITION_END.length);
-    this.#writePosition(action, 0, offset);
-    const bulk = `${action.toString()}{"${GUARD}":${JSON.stringify(row.toString())}}\n`;
+    const action = Buffer.alloc(this.#positionStart.length + OFFSET_LENGTH + POSITION_END.length + SLACK);
+    const length = this.#writePosition(viewOf(action), 0, offset);
+    const bulk = `${action.toString('utf8', 0, length)}{"${GUARD}":${JSON.stringify(row.toString())}}\n`;
     return isUtf8(row) ? { reason, bulk } : { reason, bulk, base64: row.toString('base64') };
   }
 }

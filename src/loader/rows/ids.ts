@@ -12,12 +12,12 @@ export function fileKey(path: string): string {
   return createHash('sha256').update(path).digest('base64url').slice(0, FILE_KEY_LENGTH);
 }
 
-export function writeOffset(out: Buffer, at: number, offset: number): number {
+export function writeOffset(out: DataView, at: number, offset: number): number {
   const high = Math.floor(offset / 2 ** 24);
   const low = offset - high * 2 ** 24;
   for (let digit = 0; digit < 4; digit++) {
-    out[at + digit] = ALPHABET[(high >> (18 - 6 * digit)) & 63]!;
-    out[at + 4 + digit] = ALPHABET[(low >> (18 - 6 * digit)) & 63]!;
+    out.setUint8(at + digit, ALPHABET[(high >> (18 - 6 * digit)) & 63]!);
+    out.setUint8(at + 4 + digit, ALPHABET[(low >> (18 - 6 * digit)) & 63]!);
   }
   return at + OFFSET_LENGTH;
 }

@@ -8,6 +8,11 @@ const LF = 0x0a;
 const CR = 0x0d;
 const EMPTY: Buffer = Buffer.alloc(0);
 
+function find(chunk: Buffer, byte: number, start: number): number {
+  const at = chunk.indexOf(byte, start);
+  return at < 0 ? chunk.length : at;
+}
+
 /** Cuts a file's chunks into records. As in Hadoop, a line ends with LF, CRLF or CR. */
 export class RecordReader {
   /** After `next` gave true, the record is these bytes from `start` to `end`. One over the limit is cut just past it. */
@@ -22,6 +27,8 @@ export class RecordReader {
   #chunk = EMPTY;
   #chunkOffset = 0;
   #at = 0;
+  #nextFeed = -1;
+  #nextReturn = -1;
   #pieces: Buffer[] = [];
   #piecesLength = 0;
   #nextOffset = 0;
@@ -43,6 +50,7 @@ export class RecordReader {
     this.#chunkOffset += this.#chunk.length;
     this.#chunk = chunk;
     this.#at = 0;
+    this.#nextFeed = this.#nextReturn = -1;
   }
 
   /** False once the chunk is used up. */
@@ -53,7 +61,7 @@ export class RecordReader {
       if (chunk[this.#at] === LF) this.#nextOffset = this.#chunkOffset + ++this.#at;
     }
     const start = this.#at;
-    const end = this.#quote < 0 ? lineEnd(chunk, start) : this.#recordEnd(chunk, start);
+    const end = this.#quote < 0 ? this.#lineEnd(chunk, start) : this.#recordEnd(chunk, start);
     if (end === chunk.length) {
       this.#keep(start, end);
       this.#at = end;
@@ -101,6 +109,13 @@ export class RecordReader {
       );
   }
 
+  /** Each search is remembered, or a file that lacks one of the two bytes would be searched to its end for each line. */
+  #lineEnd(chunk: Buffer, start: number): number {
+    if (this.#nextFeed < start) this.#nextFeed = find(chunk, LF, start);
+    if (this.#nextReturn < start) this.#nextReturn = find(chunk, CR, start);
+    return Math.min(this.#nextFeed, this.#nextReturn);
+  }
+
   #recordEnd(chunk: Buffer, start: number): number {
     let state = this.#state;
     let at = start;
@@ -122,15 +137,6 @@ export class RecordReader {
     const position = this.#chunkOffset + at - this.#nextOffset;
     return position < BYTE_ORDER_MARK.length && byte === BYTE_ORDER_MARK[position];
   }
-}
-
-function lineEnd(chunk: Buffer, start: number): number {
-  let at = start;
-  for (const { length } = chunk; at < length; at++) {
-    const byte = chunk[at]!;
-    if (byte <= CR && (byte === LF || byte === CR)) break;
-  }
-  return at;
 }
 
 /** Feeds a reader, and pauses whenever it may have records. Pausing at each record would cost a promise for each. */
