@@ -18,7 +18,7 @@ import type { View } from '../sql/view.js';
 
 export type SourceOptions = Pick<
   ServeSettings,
-  'cluster' | 'defaultSchema' | 'tableDirectory' | 'configDirectory' | 'metastore'
+  'cluster' | 'defaultSchema' | 'tableDirectory' | 'configDirectory' | 'metastore' | 'ignoresHiveFile'
 >;
 
 /** What the configuration says of where tables are. */
@@ -50,7 +50,8 @@ export function readSources(options: SourceOptions): Sources {
   const tables = tableDirectory ? readTableFiles(tableDirectory, schema, cluster.nodes.length > 0) : [];
   const views = configDirectory ? readViewFiles(configDirectory, schema) : [];
   requireDistinct([...tables, ...views]);
-  const hive = (configDirectory ?? metastore) ? readHiveSettings(configDirectory, metastore) : undefined;
+  const wantsHive = metastore !== undefined || (configDirectory !== undefined && !options.ignoresHiveFile);
+  const hive = wantsHive ? readHiveSettings(configDirectory, metastore) : undefined;
   return { cluster, schema, tables, views, hive };
 }
 

@@ -24,6 +24,7 @@ export interface CatalogSettings extends SecurityChoices {
   readonly defaultSchema?: string;
   readonly tableDirectory: string;
   readonly approximate?: boolean;
+  readonly ignoresHiveFile: boolean;
   readonly operation: Values<typeof operationReaders>;
 }
 
@@ -75,6 +76,7 @@ const readers = {
   'elasticsearch.aws.external-id': refuseAws,
   'elasticsearch.aws.use-instance-credentials': refuseAws,
   'elastigres.approximate': readBoolean,
+  'elastigres.hive': readBoolean,
   'elastigres.auth': readAuthMode,
   'elastigres.tls': readTlsMode,
   'elastigres.tls.certificate': readPath,
@@ -151,6 +153,8 @@ export function readCatalogFile(given: string | undefined, env: NodeJS.ProcessEn
     tableDirectory,
     approximate: values['elastigres.approximate'],
     operation: values,
+    // Presto's directory may have a Hive catalog that nobody meant to show here.
+    ignoresHiveFile: !(values['elastigres.hive'] ?? !isInUse),
     auth: values['elastigres.auth'],
     tls: values['elastigres.tls'],
     tlsCert: own(values['elastigres.tls.certificate']),

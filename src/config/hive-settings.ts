@@ -2,8 +2,9 @@ import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
 import { readHadoopSettings, type HadoopSettings } from './hadoop.js';
-import { readProperties } from './properties.js';
-import { InvalidValue, oneOf, readPath, readSetting } from './values.js';
+import { readPropertyFile } from './properties.js';
+import { likelyName } from './spelling.js';
+import { InvalidValue, oneOf, readDuration, readPath, readSetting } from './values.js';
 
 export interface MetastoreAddress {
   readonly host: string;
@@ -26,7 +27,6 @@ export interface HiveSettings {
 
 const DEFAULT_PORT = 9083;
 const DEFAULT_TIMEOUT_MS = 60_000;
-const MILLISECONDS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const UNSUPPORTED = {
   'sasl.enabled': 'Kerberos',
   'use.SSL': 'TLS',
@@ -44,11 +44,14 @@ export function readMetastoreUris(text: string): MetastoreAddress[] {
   });
 }
 
+/** Hive spells its units out, and a bare number is seconds. */
 function readTimeout(text: string): number {
-  const [, amount, unit = 's'] = /^(\d+(?:\.\d+)?)\s*(?:(ms|s|m|h)[a-z]*)?$/.exec(text.toLowerCase()) ?? [];
-  const milliseconds = Number(amount) * MILLISECONDS[unit]!;
-  if (milliseconds >= 1 && milliseconds < 2 ** 31) return milliseconds;
-  throw new InvalidValue(`must be a time such as 30s or 2m, not ${JSON.stringify(text)}`);
+  return readDuration(
+    text
+      .toLowerCase()
+      .replace(/^[\d.]+$/, '$&s')
+      .replace(/(ms|s|m|h)[a-z]*$/, '$1'),
+  );
 }
 
 /** Fills in what was not chosen from Hive's own settings, whose names lost their `hive.` in Hive 3. */
@@ -100,11 +103,18 @@ const readers = {
   'hive.config.resources': (text: string): string[] => text.split(',').map((file) => readPath(file.trim())),
 };
 
+/** Presto's file has many keys on writing, other formats and other stores. One on the metastore may matter to us. */
+function readerOfIdleKey(key: string): ((text: string) => unknown) | undefined {
+  return key.includes('.') && !/^hive\.(metastore($|\.)|config)/.test(key) && !likelyName(key, Object.keys(readers))
+    ? String
+    : undefined;
+}
+
 /** Reads catalog/hive.properties and the value of --metastore, which wins. With neither there is no metastore. */
 export function readHiveSettings(directory = 'etc', metastoreFlag?: string): HiveSettings | undefined {
   const file = join(directory, 'catalog', 'hive.properties');
   if (metastoreFlag === undefined && !existsSync(file)) return undefined;
-  const values = existsSync(file) ? readProperties(file, readers) : {};
+  const values = existsSync(file) ? readPropertyFile(file, readers, process.env, readerOfIdleKey).values : {};
   const resources = values['hive.config.resources']?.map((name) => resolve(directory, name));
   const missing = resources?.find((resource) => !existsSync(resource));
   if (missing) throw new Error(`${file}: hive.config.resources names ${missing}, which does not exist.`);

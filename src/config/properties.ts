@@ -50,18 +50,19 @@ function readExpanded(text: string, read: (text: string) => unknown, env: NodeJS
   }
 }
 
-/** Reads a Java properties file in which each key is known and is set once. */
+/** Reads a Java properties file in which each key is known and is set once. `readerOfOther` may know further keys. */
 export function readPropertyFile<Known extends Readers>(
   file: string,
   readers: Known,
   env = process.env,
+  readerOfOther?: (key: string) => Readers[string] | undefined,
 ): PropertyFile<Known> {
   const values: Record<string, unknown> = {};
   const lines = new Map<string, number>();
   const placeOf = (key: string): string => `${file}:${lines.has(key) ? `${lines.get(key)}:` : ''} ${key}`;
   for (const node of parse(file)) {
     const { key, value, startingLineNumber: line } = node;
-    const read = Object.hasOwn(readers, key) ? readers[key] : undefined;
+    const read = Object.hasOwn(readers, key) ? readers[key] : readerOfOther?.(key);
     if (!read) throw new Error(`${file}:${line}: ${unknownKey(node, Object.keys(readers))}`);
     if (lines.has(key))
       throw new Error(`${file}:${line}: ${key} is already set on line ${lines.get(key)}. Remove one of them.`);
@@ -69,10 +70,6 @@ export function readPropertyFile<Known extends Readers>(
     values[key] = readSetting(placeOf(key), value, (text) => readExpanded(text, read, env));
   }
   return { values: values as Values<Known>, placeOf };
-}
-
-export function readProperties<Known extends Readers>(file: string, readers: Known): Values<Known> {
-  return readPropertyFile(file, readers).values;
 }
 
 /** The value of a setting that has two names. */

@@ -25,6 +25,7 @@ export interface ServeSettings extends SecuritySettings {
   readonly configDirectory?: string;
   /** As it was given. */
   readonly metastore?: string;
+  readonly ignoresHiveFile?: boolean;
   readonly host: string;
   readonly port: number;
   readonly approximate: boolean;
@@ -48,7 +49,7 @@ export function serveSettings(flags: ServeFlags, env: NodeJS.ProcessEnv): ServeS
   else if (env.ES_URL) cluster = withUrls(cluster, 'ES_URL', env.ES_URL);
   if (flags.pageSize !== undefined)
     cluster = { ...cluster, scrollSize: readSetting('--page-size', flags.pageSize, readPageSize) };
-  const hasHive = flags.metastore !== undefined || hasHiveFile(flags.config);
+  const hasHive = flags.metastore !== undefined || (!file.ignoresHiveFile && hasHiveFile(flags.config));
   if (cluster.nodes.length === 0 && !hasHive && filesIn(tableDirectory, '.json').length === 0) {
     throw new Error(
       `no cluster is named. Pass --es http://localhost:9200, set ES_URL, set elasticsearch.host in ${catalogFile(flags.config)}, ` +
@@ -61,6 +62,7 @@ export function serveSettings(flags: ServeFlags, env: NodeJS.ProcessEnv): ServeS
     tableDirectory,
     configDirectory: resolve(flags.config ?? 'etc'),
     metastore: flags.metastore,
+    ignoresHiveFile: file.ignoresHiveFile,
     host: readSetting('--host', flags.host, readHost),
     port: readSetting('--port', flags.port, readListeningPort),
     approximate: file.approximate ?? false,

@@ -1,10 +1,10 @@
 import { AvroError } from '../avro/contract.js';
 import { FileSystemError, type FailureKind } from '../hdfs/contract.js';
 import { SqlError, SqlState } from '../sql/error.js';
-import { MetastoreError } from './contract.js';
 
 const FILE_CODES: Readonly<Record<FailureKind, string>> = {
-  unavailable: SqlState.connectionFailure,
+  // Class 08 would tell clients that their own connection is broken.
+  unavailable: SqlState.systemError,
   denied: SqlState.insufficientPrivilege,
   'not-found': SqlState.undefinedFile,
   exists: SqlState.systemError,
@@ -14,8 +14,7 @@ const FILE_CODES: Readonly<Record<FailureKind, string>> = {
 function codeOf(error: unknown): string {
   if (error instanceof SqlError) return error.code;
   if (error instanceof AvroError) return SqlState.dataCorrupted;
-  if (error instanceof FileSystemError) return FILE_CODES[error.kind];
-  return error instanceof MetastoreError && error.kind === 'outage' ? SqlState.connectionFailure : SqlState.systemError;
+  return error instanceof FileSystemError ? FILE_CODES[error.kind] : SqlState.systemError;
 }
 
 /** Makes a handler that throws any failure as one of reading `what`. */

@@ -30,9 +30,12 @@ export class ExternalScan {
     this.#pruning = clone(and(conditions.filter((condition) => this.#isOnPartitionKeys(condition))));
   }
 
-  async source(names: readonly string[]): Promise<ExternalSource> {
+  async source(wanted: readonly string[]): Promise<ExternalSource> {
     const { external, range, context } = this;
-    const columns = names.map((name) => this.columns.get(name) ?? this.#refuse(name));
+    for (const name of wanted) if (!this.columns.has(name)) this.#refuse(name);
+    // Files hold their values in the table's order, which is the quickest to read them in.
+    const names = [...this.columns.keys()].filter((name) => wanted.includes(name));
+    const columns = names.map((name) => this.columns.get(name)!);
     const all = await external.partitions(context.signal);
     const kept = await this.#prune(all);
     const read = await external.read(kept, columns, context.signal);

@@ -171,3 +171,12 @@ test('the shipped example is valid', () => {
     [['shop', 'orders', 'orders*', ['order_id', 'customer.name', 'tags']]],
   );
 });
+
+test("Presto's Hive catalog is served only if asked for", () => {
+  const hiveOf = (catalog: string) => {
+    const hive = 'connector.name=hive-hadoop2\nhive.metastore.uri=thrift://127.0.0.1:1\nhive.allow-drop-table=true';
+    return readSources(settingsOf(writeConfiguration({ [CATALOG]: catalog, 'catalog/hive.properties': hive }))).hive;
+  };
+  assert.equal(hiveOf(`elasticsearch.host=${host}`), undefined);
+  assert.equal(hiveOf(`elasticsearch.host=${host}\nelastigres.hive=true`)!.metastore.addresses[0]!.port, 1);
+});

@@ -222,7 +222,7 @@ test('an unknown table is 42P01, whatever its name holds', async () => {
 test('without its metastore a server says so, and still reads indices', async () => {
   const alone = await connect(await serve({ metastore: `thrift://127.0.0.1:${await probePort()}` }));
   const { code, message } = await alone.failure(`SELECT * FROM ${db}.sales`);
-  assert.equal(code, '08006');
+  assert.equal(code, '58000');
   assert.match(message, /Hive metastore cannot be reached/);
   assert.equal(await alone.value('SELECT count(*) FROM hive_shops'), '4');
 });
