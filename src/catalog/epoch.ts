@@ -1,7 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import { pathOf } from '../elastic/cluster.js';
 import { allOf, anyOf, matchAll, type Query } from '../elastic/dsl.js';
 import { optional } from '../elastic/error.js';
 import { count, summarize, type Target } from '../elastic/search.js';
+import { lacksSequenceNumbers } from '../elastic/traits.js';
+import type { Table } from './table.js';
 
 interface ShardCopy {
   readonly index: string;
@@ -11,6 +14,7 @@ interface ShardCopy {
   readonly node: string;
   /** Changes whenever searches start to see something else. */
   readonly signature: string;
+  /** Those that made writes visible. Always 0 on version 6, which counts them together with others. */
   readonly refreshes: number;
   /** Every write up to this sequence number is done, though perhaps not yet visible. */
   readonly checkpoint: number;
@@ -72,8 +76,8 @@ async function readCopies({ cluster, index: name }: Target, isSmall: boolean): P
       copies.map(({ routing, docs, refresh, seq_no }) => {
         const id = `${uuid}/${shard}`;
         const node = routing?.node ?? '';
-        const refreshes = refresh?.external_total ?? refresh?.total ?? 0;
-        const signature = `${id}/${node}/${refreshes}/${docs?.count}/${docs?.deleted}`;
+        const refreshes = refresh?.external_total ?? 0;
+        const signature = `${id}/${node}/${refresh?.external_total ?? refresh?.total}/${docs?.count}/${docs?.deleted}`;
         return {
           index,
           shard: Number(shard),
@@ -90,8 +94,11 @@ async function readCopies({ cluster, index: name }: Target, isSmall: boolean): P
 
 /** Slower than statistics, but needs only the right to search: any write changes the count or the sum. */
 async function epochBySearch(target: Target, previous: Epoch): Promise<Epoch> {
-  const { total, aggregations } = await summarize(target, matchAll, {
-    aggs: { writes: { sum: { field: '_seq_no' } } },
+  const aggs = { writes: { sum: { field: '_seq_no' } } };
+  const { total, aggregations } = await summarize(target, matchAll, { aggs }).catch(async (error: unknown) => {
+    if (!lacksSequenceNumbers(error)) throw error;
+    // Nothing would show an update, so every reading is taken for one.
+    return { total: await count(target, matchAll), aggregations: randomUUID() };
   });
   const signature = JSON.stringify([total, aggregations]);
   return signature === previous.signature ? previous : { signature, documents: total, copies: [] };
@@ -130,12 +137,14 @@ export interface Tail {
 }
 
 /** Covers every document that `now` shows and `then` did not. Absent if that takes the whole table. */
-export function tailsSince(then: Epoch, now: Epoch): Tail[] | undefined {
+export function tailsSince(then: Epoch, now: Epoch, { indices }: Table): Tail[] | undefined {
   const unchanged = new Set(then.copies.map((copy) => copy.signature));
   const visible = new Map<string, number>();
   for (const copy of then.copies) visible.set(copy.id, Math.min(copy.visible, visible.get(copy.id) ?? Infinity));
   if (!now.copies.some((copy) => visible.has(copy.id))) return undefined;
 
+  const isNumbered = indices.every(({ hasSequenceNumbers }) => hasSequenceNumbers);
+  const recent = (id: string): Query => (isNumbered ? { range: { _seq_no: { gt: visible.get(id) ?? -1 } } } : matchAll);
   // Sequence numbers are counted by each shard, and only a preference can name a shard.
   const groups = new Map<string, TrackedCopy[]>();
   for (const copy of now.copies.filter(({ signature }) => !unchanged.has(signature))) {
@@ -144,10 +153,6 @@ export function tailsSince(then: Epoch, now: Epoch): Tail[] | undefined {
   }
   return [...groups.values()].map((copies) => ({
     shard: { number: copies[0]!.shard, node: copies[0]!.node },
-    query: anyOf(
-      copies.map(({ id, index }) =>
-        allOf([{ term: { _index: index } }, { range: { _seq_no: { gt: visible.get(id) ?? -1 } } }]),
-      ),
-    ),
+    query: anyOf(copies.map(({ id, index }) => allOf([{ term: { _index: index } }, recent(id)]))),
   }));
 }

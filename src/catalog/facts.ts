@@ -49,7 +49,7 @@ export class Facts {
     }
     for (const [since, group] of outdated) {
       const earlier = group.map((column) => this.#entry(check, column));
-      const tails = since && epoch.documents > SMALL_TABLE ? tailsSince(since, epoch) : undefined;
+      const tails = since && epoch.documents > SMALL_TABLE ? tailsSince(since, epoch, whole.table) : undefined;
       const parts = tails
         ? [
             Promise.all(earlier.map((entry) => entry!.fact)),

@@ -1,5 +1,6 @@
 import { pathOf, type Cluster } from '../elastic/cluster.js';
 import { ClusterError, optional } from '../elastic/error.js';
+import { traitsOf } from '../elastic/traits.js';
 
 /** Mappings echo some booleans as strings. */
 type Flag = boolean | string;
@@ -26,6 +27,7 @@ export interface Property {
   readonly scaling_factor?: number;
   readonly script?: unknown;
   readonly store?: Flag;
+  readonly time_series_metric?: string;
   readonly value?: string | number;
 }
 
@@ -52,10 +54,37 @@ export function flag(value: Flag | undefined, byDefault: boolean): boolean {
   return value === undefined ? byDefault : String(value) === 'true';
 }
 
+const VERSION_7 = 7_000_000;
+const VERSION_9 = 9_000_000;
+/** Made by Elasticsearch 9.2, or later. OpenSearch marks its own numbers with a high bit. */
+const OMITS_VECTORS = 9_035_000;
+const OPENSEARCH_MARK = 2 ** 27;
+
+/** An index's settings, with those defaults of its mode and version that matter to us and that the reply leaves out. */
+export function withDefaults(settings: IndexSettings): IndexSettings {
+  const mode = settings['index.mode']?.toLowerCase() ?? 'standard';
+  const created = Number(settings['index.version.created']);
+  const isSince = (version: number): boolean => created >= version && created < OPENSEARCH_MARK;
+  return {
+    ...(mode.includes('logs') && { 'index.mapping.ignore_above': '8191', 'index.mapping.ignore_malformed': 'true' }),
+    // It depends on the release, and to take it for true only costs time.
+    ...(mode !== 'standard' && mode !== 'logsdb' && isSince(VERSION_9) && { 'index.disable_sequence_numbers': 'true' }),
+    ...(isSince(OMITS_VECTORS) && { 'index.mapping.exclude_source_vectors': 'true' }),
+    ...settings,
+  };
+}
+
+/** An index from before version 7 keeps Joda-Time after an upgrade, but for the formats that are marked with an 8. */
+export function isJodaFormat(format: string | undefined, settings: IndexSettings): boolean {
+  return Number(settings['index.version.created']) < VERSION_7 && format?.startsWith('8') === false;
+}
+
 /** The indices behind a name, as JSON text, which is cheaper to compare than to parse. */
 export async function fetchDefinitions(cluster: Cluster, name: string): Promise<string> {
   try {
-    return (await cluster.bytes({ method: 'GET', path: pathOf(name), query: { flat_settings: 'true' } })).toString();
+    const reply = await cluster.bytes({ method: 'GET', path: pathOf(name), query: { flat_settings: 'true' } });
+    traitsOf(cluster).hasFrozenIndices ||= reply.includes('"index.search.throttled":"true"');
+    return reply.toString();
   } catch (error) {
     if (error instanceof ClusterError && error.type === 'index_not_found_exception') return '{}';
     throw error;

@@ -27,6 +27,11 @@ function rank(copy: IndexedCopy): number {
   return reach + 1e6 * (Number(copy.hasDocValues) + 2 * Number(copy.isSearchable) + 4 * Number(isFaithful(copy)));
 }
 
+/** The cluster refuses most aggregations on one. */
+function isCounter({ time_series_metric }: Property, settings: IndexSettings): boolean {
+  return time_series_metric === 'counter' && settings['index.mode']?.toLowerCase() === 'time_series';
+}
+
 export function indexedCopy(
   path: string,
   field: Property,
@@ -39,7 +44,7 @@ export function indexedCopy(
       name,
       type: property.type ?? 'object',
       isSearchable: flag(property.index, true),
-      hasDocValues: flag(property.doc_values, true),
+      hasDocValues: flag(property.doc_values, true) && !isCounter(property, settings),
       parent: name !== path && field.type === 'text' && flag(field.index, true) ? path : undefined,
       isMultiField: name !== path,
       ignoreAbove: property.type === 'keyword' && ignoreAbove !== undefined ? Number(ignoreAbove) : undefined,

@@ -2,7 +2,14 @@ import type { FieldSpec, Origin } from '../rows/contract.js';
 import { fieldType } from '../rows/field-types.js';
 import type { SqlType } from '../sql/types.js';
 import { indexedCopy, type IndexedCopy } from './indexed-copy.js';
-import { flag, type IndexDefinition, type Property, type RootMapping } from './index-definition.js';
+import {
+  flag,
+  isJodaFormat,
+  withDefaults,
+  type IndexDefinition,
+  type Property,
+  type RootMapping,
+} from './index-definition.js';
 import { nestedFieldsOf, type NestedField } from './nested-fields.js';
 import { runtimeFields } from './runtime-fields.js';
 
@@ -31,6 +38,9 @@ export interface IndexMapping {
   readonly maxTermsCount: number;
   readonly maxDocValueFields: number;
   readonly maxRegexLength: number;
+  readonly hasSequenceNumbers: boolean;
+  /** It has vectors, which its sources show only to a search that asks for them. */
+  readonly omitsVectors: boolean;
   readonly description?: string;
   /** By dotted path. */
   readonly fields: ReadonlyMap<string, MappedField>;
@@ -56,6 +66,10 @@ function* leaves(parent: Property, prefix: string, inheritsDynamic: boolean): Ge
 /** Every `copy_to` target, those named inside nested documents included. */
 function copyTargets({ copy_to = [], properties = {} }: Property): string[] {
   return [copy_to, ...Object.values(properties).map(copyTargets)].flat();
+}
+
+function hasVectors({ type = '', properties = {} }: Property): boolean {
+  return /_vectors?$/.test(type) || Object.values(properties).some(hasVectors);
 }
 
 /** Every name in a mapping. One that ends in a dot stands for all below it. */
@@ -139,7 +153,8 @@ function rootOf(mappings: IndexDefinition['mappings'] = {}): [type: string | und
   return typed ? [typed[0], typed[1]!] : [undefined, mappings];
 }
 
-export function readMapping(name: string, { mappings, settings = {} }: IndexDefinition): IndexMapping {
+export function readMapping(name: string, { mappings, settings: given = {} }: IndexDefinition): IndexMapping {
+  const settings = withDefaults(given);
   const [mappingType, root] = rootOf(mappings);
   const all = [...leaves(root, '', true)];
   const targets = new Set(copyTargets(root));
@@ -154,6 +169,7 @@ export function readMapping(name: string, { mappings, settings = {} }: IndexDefi
       type: property.type ?? 'object',
       format: property.format,
       locale: property.locale,
+      isJoda: isJodaFormat(property.format, settings) || undefined,
       coerce: flag(property.coerce ?? settings['index.mapping.coerce'], true),
       ignoreMalformed: flag(property.ignore_malformed ?? settings['index.mapping.ignore_malformed'], false),
     };
@@ -194,6 +210,8 @@ export function readMapping(name: string, { mappings, settings = {} }: IndexDefi
     maxTermsCount: Number(settings['index.max_terms_count'] ?? 65_536),
     maxDocValueFields: Number(settings['index.max_docvalue_fields_search'] ?? 100),
     maxRegexLength: Number(settings['index.max_regex_length'] ?? 1000),
+    hasSequenceNumbers: !flag(settings['index.disable_sequence_numbers'], false),
+    omitsVectors: flag(settings['index.mapping.exclude_source_vectors'], false) && hasVectors(root),
     description: typeof root._meta?.description === 'string' ? root._meta.description : undefined,
     fields,
   };

@@ -1,6 +1,7 @@
 import { Backoff, type RetryPolicy } from '../config/backoff.js';
 import { parseReply, pathOf, type Cluster } from './cluster.js';
 import { ClusterError, describeCause, type Cause } from './error.js';
+import { traitsOf } from './traits.js';
 
 export const MAX_ID_BYTES = 512;
 /** Nobody waits at a prompt for a load. A full disk answers 429 too, so the wait has an end. */
@@ -115,17 +116,23 @@ class Delivery {
   /** Gives the items' results, or none if all are settled. */
   async #post(positions?: readonly number[]): Promise<ItemResult[]> {
     const { cluster, path, body } = this;
+    const traits = traitsOf(cluster);
+    const type = traits.isVersion6 ? { type: '_doc' } : undefined;
     let reply: Buffer;
     try {
       reply = await cluster.bytes({
         method: 'POST',
         path,
-        query: { filter_path: 'errors,items.*.status,items.*.error' },
+        query: { filter_path: 'errors,items.*.status,items.*.error', ...type },
         body: positions ? Buffer.concat(positions.map((position) => body.item(position))) : body.bytes,
         contentType: 'application/x-ndjson',
         retry: PATIENT_RETRY,
       });
     } catch (error) {
+      if (!type && error instanceof ClusterError && error.message.includes('type is missing')) {
+        traits.isVersion6 = true;
+        return this.#post(positions);
+      }
       if (!(error instanceof ClusterError) || error.status !== 413) throw error;
       await this.#sendHalves(positions ?? Array.from({ length: body.count }, (_, position) => position));
       return [];

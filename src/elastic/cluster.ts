@@ -33,6 +33,7 @@ export interface ClusterRequest {
 const DEFAULT_RETRY: RetryPolicy = { retries: 3, firstDelay: 100, maxDelay: 1000 };
 const DEFAULT_KEEP_ALIVE = 600_000;
 const DEFAULT_MAX_HITS = 1_000_000;
+const RELEASE_MILLISECONDS = 5000;
 const BUSY_STATUSES = new Set([429, 502, 503, 504]);
 
 export function pathOf(...segments: string[]): string {
@@ -77,6 +78,7 @@ export class Cluster {
   /** In the order in which they are tried. Replaced, never changed, as requests under way hold it. */
   #nodes: readonly ClusterNode[];
   readonly #urls: readonly string[];
+  readonly #snapshots = new Set<Promise<void>>();
   #isClosed = false;
 
   constructor(options: ClusterOptions) {
@@ -114,8 +116,18 @@ export class Cluster {
     return parseReply<Reply>((await this.bytes(request)).toString());
   }
 
-  /** Lets requests under way end first, as some of them clear scrolls. */
+  /** Announces a scroll or a point in time. `close` waits for the returned function, called once it is released. */
+  holdSnapshot(): () => void {
+    let release!: () => void;
+    const held = new Promise<void>((resolve) => (release = resolve));
+    this.#snapshots.add(held);
+    void held.then(() => this.#snapshots.delete(held));
+    return release;
+  }
+
+  /** Lets readers that have been stopped release their snapshots first, and requests under way end. */
   async close(): Promise<void> {
+    await Promise.race([Promise.all(this.#snapshots), sleep(RELEASE_MILLISECONDS, undefined, { ref: false })]);
     this.#isClosed = true;
     await Promise.race([Promise.all(this.#nodes.map((node) => node.close())), sleep(2000, undefined, { ref: false })]);
     await Promise.all(this.#nodes.map((node) => node.destroy()));

@@ -1,7 +1,10 @@
+import { Backoff, type RetryPolicy } from '../config/backoff.js';
 import { allOf, type Query } from './dsl.js';
+import { ClusterError } from './error.js';
 import { readPacked, type Packing } from './packed.js';
 import { scroll, type Decoder } from './scroll.js';
 import { fetchPage, requireComplete, requireCount, searchRequest, totalOf, type Page, type Target } from './search.js';
+import { learnKeepAlive, traitsOf } from './traits.js';
 
 export interface HitSearch {
   readonly query: Query;
@@ -26,6 +29,9 @@ const GLANCE_SIZE = 200;
 /** Below this many hits a slice, its requests cost more than working in parallel saves. */
 const MIN_SLICE_SIZE = 1000;
 const PAGES_PER_SLICE = 6;
+const TOO_MANY_SCROLLS = /max_open_scroll_context|max_slices_per_scroll/;
+/** Leaves time for the scrolls of a refused try to be cleared. */
+const REOPENING: RetryPolicy = { retries: 4, firstDelay: 100, maxDelay: 1000 };
 
 export function hitSearchBody({ query, fetch, sort }: HitSearch): object {
   return { query, sort: sort ?? ['_doc'], ...fetch };
@@ -38,9 +44,34 @@ async function searchOnce(
   countsAll: boolean,
 ): Promise<{ page: Page; total: number }> {
   // Counting up to the size costs nothing, and shows whether the page is short.
-  const page = await fetchPage(target, searchRequest(target, { ...body, size, track_total_hits: countsAll || size }));
+  const counted = countsAll || traitsOf(target.cluster).isVersion6 || size;
+  const page = await fetchPage(target, searchRequest(target, { ...body, size, track_total_hits: counted }));
   requireComplete(page.envelope);
   return { page, total: totalOf(page.envelope) };
+}
+
+/** Where the cluster refuses the keep-alive or the number of slices, asks for less. */
+async function* scrollWithinLimits<Batch extends { count: number }>(
+  target: Target,
+  body: object,
+  { pageSize, slices }: { pageSize: number; slices: number },
+  decode: Decoder<Batch>,
+): AsyncGenerator<Batch> {
+  const backoff = new Backoff(REOPENING);
+  for (let hasRows = false; ;) {
+    try {
+      for await (const batch of scroll(target, body, { pageSize, slices }, decode)) {
+        hasRows = true;
+        yield batch;
+      }
+      return;
+    } catch (error) {
+      const isCrowded = error instanceof ClusterError && TOO_MANY_SCROLLS.test(error.message);
+      const mayPass = isCrowded || learnKeepAlive(target.cluster, error);
+      if (hasRows || !mayPass || !(await backoff.wait(target.signal))) throw error;
+      if (isCrowded) slices = 1;
+    }
+  }
 }
 
 /** The hits of a search: by one request where that is enough, and otherwise by scrolling. */
@@ -77,5 +108,5 @@ export async function* readHits<Batch extends { count: number }>(
     : Math.max(1, Math.min(search.maxSlices, Math.floor(expected / Math.min(MIN_SLICE_SIZE, pageSize))));
   // With several pages to a slice, decoding one overlaps with fetching the next.
   const overlapping = search.sort ? pageSize : Math.max(MIN_SLICE_SIZE, Math.ceil(expected / slices / PAGES_PER_SLICE));
-  yield* scroll(target, body, { pageSize: Math.min(pageSize, overlapping), slices }, decode);
+  yield* scrollWithinLimits(target, body, { pageSize: Math.min(pageSize, overlapping), slices }, decode);
 }

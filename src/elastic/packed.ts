@@ -114,6 +114,7 @@ export async function* readPacked<Batch extends { count: number }>(
     preference: cluster.preference,
     allow_partial_pit_creation: 'false',
   };
+  const release = cluster.holdSnapshot();
   // It is never cut off, or its id would be lost.
   const id = (
     await optional(
@@ -122,9 +123,15 @@ export async function* readPacked<Batch extends { count: number }>(
         path: pathOf(index, '_search', 'point_in_time'),
         query: opening,
       }),
-    )
+    ).catch((error: unknown) => {
+      release();
+      throw error;
+    })
   )?.pit_id;
-  if (id === undefined) return false;
+  if (id === undefined) {
+    release();
+    return false;
+  }
   const search: Search = async (part, aggs) => {
     const body = { size: 0, track_total_hits: true, pit: { id, keep_alive: keepAliveOf(target) }, query: part, aggs };
     const settings = { allow_partial_search_results: 'false', request_cache: 'false' };
@@ -140,6 +147,6 @@ export async function* readPacked<Batch extends { count: number }>(
   } finally {
     clearInterval(renewal);
     // One that cannot be deleted expires by itself.
-    cluster.bytes({ method: 'DELETE', path: '_search/point_in_time', body: { pit_id: [id] } }).catch(() => {});
+    cluster.bytes({ method: 'DELETE', path: '_search/point_in_time', body: { pit_id: [id] } }).then(release, release);
   }
 }

@@ -128,9 +128,7 @@ const onDisk =
 
 function explainKeepAlive(error: unknown, target: Target): never {
   if (!(error instanceof ClusterError)) throw error;
-  const { message, status, type } = error;
-  if (message.includes('max_keep_alive'))
-    throw new ClusterError(`${message} Or set elasticsearch.scroll-timeout within it`, status, type);
+  const { status, type } = error;
   if (type !== 'search_context_missing_exception') throw error;
   const reason = `its index or node is gone, or it could not be renewed for ${keepAliveOf(target)}`;
   throw new ClusterError(`the scroll has expired in the cluster: ${reason}`, status, type);
@@ -169,6 +167,7 @@ export async function* scroll<Batch extends { count: number }>(
     { length: max },
     (_, id) => new Slice(target, max > 1 ? { ...body, slice: { id, max } } : body, pageSize),
   );
+  const release = target.cluster.holdSnapshot();
   try {
     // Once a page is out, every slice has taken its snapshot.
     for (const { arrival } of slices) await firstArrival([arrival!], target.signal);
@@ -182,6 +181,6 @@ export async function* scroll<Batch extends { count: number }>(
       if (batch.count > 0) yield batch;
     }
   } finally {
-    void clear(target, slices);
+    void clear(target, slices).then(release);
   }
 }

@@ -1,6 +1,7 @@
 import { parseReply, pathOf, type Cluster, type ClusterRequest } from './cluster.js';
 import type { Query } from './dsl.js';
 import { ClusterError, describeCause, type Cause } from './error.js';
+import { traitsOf } from './traits.js';
 
 /** Where searches go, and on whose behalf. */
 export interface Target {
@@ -14,15 +15,20 @@ export interface Target {
   readonly onReply?: (bytes: number) => void;
 }
 
+function allowedKeepAlive({ cluster }: Target): number {
+  return Math.min(cluster.keepAlive, traitsOf(cluster).maxKeepAlive);
+}
+
 /** How long the cluster is to keep a snapshot between two requests, as it spells a time. */
-export function keepAliveOf({ cluster: { keepAlive } }: Target): string {
+export function keepAliveOf(target: Target): string {
+  const keepAlive = allowedKeepAlive(target);
   if (keepAlive % 60_000 === 0) return `${keepAlive / 60_000}m`;
   return keepAlive % 1000 === 0 ? `${keepAlive / 1000}s` : `${keepAlive}ms`;
 }
 
 /** A snapshot whose reader has paused is renewed this often, which leaves time for a slow request. */
-export function renewalInterval({ cluster }: Target): number {
-  return cluster.keepAlive / 3;
+export function renewalInterval(target: Target): number {
+  return allowedKeepAlive(target) / 3;
 }
 
 export interface Envelope {
@@ -41,7 +47,8 @@ export interface Envelope {
 
 export function searchRequest({ cluster, index, shard, signal }: Target, body: object): ClusterRequest {
   const preference = shard ? `_shards:${shard.number}|_prefer_nodes:${shard.node}` : cluster.preference;
-  const query = { allow_partial_search_results: 'false', preference };
+  const frozen = traitsOf(cluster).hasFrozenIndices ? { ignore_throttled: 'false' } : undefined;
+  const query = { allow_partial_search_results: 'false', preference, ...frozen };
   return { method: 'POST', path: pathOf(index, '_search'), query, body, signal };
 }
 
@@ -77,6 +84,8 @@ export async function summarize<Aggregations>(
   target.onReply?.(bytes.length);
   const reply = parseReply<Envelope & { aggregations?: Aggregations }>(bytes.toString());
   requireComplete(reply);
+  // A table is counted before its hits are read.
+  traitsOf(target.cluster).isVersion6 = typeof reply.hits?.total === 'number';
   return { total: totalOf(reply), aggregations: reply.aggregations };
 }
 

@@ -26,7 +26,7 @@ export class Indices {
   async ensure(name: string, definition: IndexDefinition): Promise<string> {
     const found = await this.uuidOf(name);
     if (found) return found;
-    await this.#send({ method: 'PUT', path: pathOf(name), body: definition }).catch((error: Error) => {
+    await this.#create(name, definition).catch((error: Error) => {
       if (!(error instanceof ClusterError) || error.type !== 'resource_already_exists_exception')
         throw new Error(`cannot create the index ${name}: ${error.message}`);
     });
@@ -55,6 +55,19 @@ export class Indices {
   /** All of the actions take effect, or none. */
   async changeAliases(actions: readonly object[]): Promise<void> {
     await this.#send({ method: 'POST', path: '_aliases', body: { actions } });
+  }
+
+  async #create(name: string, definition: IndexDefinition): Promise<void> {
+    const request = { method: 'PUT', path: pathOf(name), body: definition } as const;
+    try {
+      await this.#send(request);
+    } catch (error) {
+      // Elasticsearch 6 takes the first key of a mapping for the name of its type, unless it is told otherwise.
+      if (!(error instanceof ClusterError) || error.status !== 400) throw error;
+      await this.#send({ ...request, query: { include_type_name: 'false' } }).catch((second: Error) => {
+        throw /include_type_name/.test(second.message) ? error : second;
+      });
+    }
   }
 
   #send<Reply>(request: ClusterRequest): Promise<Reply> {

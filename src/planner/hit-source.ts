@@ -1,4 +1,4 @@
-import { countShards, maxSlices, type Column } from '../catalog/table.js';
+import { countShards, maxSlices, type Column, type Table } from '../catalog/table.js';
 import type { Packing } from '../elastic/packed.js';
 import type { Origin } from '../rows/contract.js';
 import { docValueFormat } from '../rows/field-types.js';
@@ -46,7 +46,7 @@ function packingOf(
   };
 }
 
-function fetchOptions(origins: readonly Origin[], sortsByScore: boolean): object {
+function fetchOptions(origins: readonly Origin[], sortsByScore: boolean, { indices }: Table): object {
   const has = (...kinds: Origin['kind'][]): boolean => origins.some(({ kind }) => kinds.includes(kind));
   const named = origins.flatMap((origin) => (origin.kind === 'docValue' || origin.kind === 'stored' ? origin : []));
   const formatted = (wanted: typeof named): object[] | undefined => {
@@ -59,8 +59,9 @@ function fetchOptions(origins: readonly Origin[], sortsByScore: boolean): object
   const indexed = named.filter(({ isComputed }) => !isComputed);
   const stored = new Set(indexed.flatMap(({ kind, name }) => (kind === 'stored' ? name : [])));
   const needsSource = has('source', '_source');
+  const source = needsSource && (indices.some((index) => index.omitsVectors) ? { exclude_vectors: false } : true);
   return {
-    _source: needsSource || (fields || has('_id', 'stored', 'highlight') ? false : undefined),
+    _source: source || (fields || has('_id', 'stored', 'highlight') ? false : undefined),
     // Without stored fields the cluster need not decompress a document at all.
     stored_fields:
       stored.size > 0 ? [...stored] : needsSource || fields || has('_id', 'highlight') ? undefined : '_none_',
@@ -116,7 +117,7 @@ export async function hitSourceOf(
     rowEstimate: Math.min(knownRows ?? documents, limit ?? Infinity),
     search: {
       query: search.queryFor(filters, names, hasScore),
-      fetch: { ...fetchOptions(all, sortsByScore), highlight: search.highlightFor(names) },
+      fetch: { ...fetchOptions(all, sortsByScore, table), highlight: search.highlightFor(names) },
       sort,
       headStart: hasScore ? undefined : headStart,
       limit,

@@ -10,6 +10,8 @@ export interface FieldSpec {
   /** The mapping's `format`, for dates. */
   readonly format?: string;
   readonly locale?: string;
+  /** The format is Joda-Time's, not java.time's. */
+  readonly isJoda?: boolean;
   /** With `coerce: false`, strings and fractions are malformed in a numeric field. */
   readonly coerce: boolean;
   readonly ignoreMalformed: boolean;

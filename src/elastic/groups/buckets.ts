@@ -31,6 +31,8 @@ export interface GroupSearch {
   /** Bodies of single-value aggregations. */
   readonly metrics: readonly object[];
   readonly pageSize?: number;
+  /** False for a cluster from before `fixed_interval`. */
+  readonly hasFixedInterval?: boolean;
 }
 
 export type KeyValue = string | number | boolean | null;
@@ -54,8 +56,8 @@ export interface Bucket {
   readonly [metric: `m${number}`]: { readonly value?: number | null; readonly values?: { value: number | null }[] };
 }
 
-export function sourceOf({ kind, field, interval }: FieldKey): object {
-  if (kind === 'date_histogram') return { field, fixed_interval: `${interval}ms` };
+export function sourceOf({ kind, field, interval }: FieldKey, { hasFixedInterval = true }: GroupSearch): object {
+  if (kind === 'date_histogram') return { field, [hasFixedInterval ? 'fixed_interval' : 'interval']: `${interval}ms` };
   return kind === 'histogram' ? { field, interval } : { field };
 }
 

@@ -1,5 +1,6 @@
 import { allOf, anyOf, matchAll, not, type Query } from '../dsl.js';
 import { requireCount, summarize, type Target } from '../search.js';
+import { lacksSequenceNumbers } from '../traits.js';
 import {
   countDocuments,
   isTooManyBuckets,
@@ -13,7 +14,7 @@ import {
 } from './buckets.js';
 
 /** The cluster's default limit on buckets, that of versions before 7.9, and lowered ones. */
-const PAGE_SIZES = [65_000, 10_000, 1000, 100];
+const PAGE_SIZES = [65_000, 10_000, 1000, 100, 10];
 /** For a plain `match_all` the cluster walks the terms one by one, which is ten times slower when they are many. */
 const EVERY_DOCUMENT: Query = { range: { _seq_no: { gte: 0 } } };
 
@@ -53,7 +54,7 @@ export function compositeAggregation(
     return {
       [`k${i}`]: {
         [key.kind]: {
-          ...sourceOf(key),
+          ...sourceOf(key, search),
           missing_bucket,
           value_type: key.kind === 'terms' && key.hasGaps ? key.valueType : undefined,
         },
@@ -72,17 +73,17 @@ async function* readCell(target: Target, search: GroupSearch, { query, truths }:
   const sizes = PAGE_SIZES.filter((size) => size < (search.pageSize ?? Infinity));
   if (search.pageSize) sizes.unshift(search.pageSize);
   const totals = new Set<number>();
+  let worded = query === matchAll ? EVERY_DOCUMENT : query;
   const fetchPage = async (after?: object): Promise<NonNullable<Bucket['groups']>> => {
     try {
       const aggs = compositeAggregation(search, sizes[0], after);
-      const { total, aggregations } = await summarize<Bucket>(target, query === matchAll ? EVERY_DOCUMENT : query, {
-        aggs,
-      });
+      const { total, aggregations } = await summarize<Bucket>(target, worded, { aggs });
       totals.add(total);
       return aggregations?.groups ?? { buckets: total > 0 ? [{ ...aggregations, doc_count: total }] : [] };
     } catch (error) {
-      if (!isTooManyBuckets(error) || sizes.length === 1) throw error;
-      sizes.shift();
+      if (lacksSequenceNumbers(error) && worded !== query) worded = query;
+      else if (isTooManyBuckets(error) && sizes.length > 1) sizes.shift();
+      else throw error;
       return fetchPage(after);
     }
   };

@@ -1,6 +1,6 @@
 import type { Query } from '../dsl.js';
 import { summarize, type Target } from '../search.js';
-import type { Bucket } from './buckets.js';
+import { isTooManyBuckets, type Bucket } from './buckets.js';
 
 export interface LeadingTerms {
   /** Each with the part of its measure that the shards reported, greatest first. */
@@ -15,9 +15,12 @@ export async function readLeadingTerms(
   { query, field, sum, size, shards }: { query: Query; field: string; sum?: object; size: number; shards: number },
 ): Promise<LeadingTerms> {
   const terms = { field, size, ...(sum && { order: { m0: 'desc' } }) };
-  const { aggregations } = await summarize<Bucket>(target, query, {
-    aggs: { groups: { terms, aggs: sum && { m0: sum } } },
+  const aggs = { groups: { terms, aggs: sum && { m0: sum } } };
+  const reply = await summarize<Bucket>(target, query, { aggs }).catch((error: unknown) => {
+    if (!isTooManyBuckets(error)) throw error;
   });
+  if (!reply) return { terms: [], error: Infinity };
+  const { aggregations } = reply;
   const found = (aggregations?.groups?.buckets ?? []).map((bucket) => ({
     key: bucket.key as string | number,
     measure: sum ? (bucket.m0?.value ?? 0) : bucket.doc_count,

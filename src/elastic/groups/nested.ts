@@ -32,17 +32,17 @@ export function countPartitions({ keys, pageSize = BUCKETS_PER_REQUEST }: GroupS
     : undefined;
 }
 
-function bucketing(key: GroupKey, include: object | undefined): object {
+function bucketing(key: GroupKey, search: GroupSearch, include: object | undefined): object {
   if (key.kind === 'condition') return { filters: { filters: [key.whenTrue, key.whenFalse], other_bucket: true } };
   // Ordering by key spares the cluster from ranking the terms.
   const options = key.kind === 'terms' ? { size: MAX_TERMS, order: { _key: 'asc' }, include } : { min_doc_count: 1 };
-  return { [key.kind]: { ...sourceOf(key), ...options } };
+  return { [key.kind]: { ...sourceOf(key, search), ...options } };
 }
 
 export function nestedAggregations(search: GroupSearch, partition: number, partitions: number): object {
   return search.keys.reduceRight<object>((aggs, key, i) => {
     const isSplit = partitions > 1 && i === search.keys.length - 1;
-    const groups = { ...bucketing(key, isSplit ? { partition, num_partitions: partitions } : undefined), aggs };
+    const groups = { ...bucketing(key, search, isSplit ? { partition, num_partitions: partitions } : undefined), aggs };
     const hasGaps = key.kind !== 'condition' && key.hasGaps && !(isSplit && partition > 0);
     return hasGaps ? { groups, gaps: { missing: { field: key.field }, aggs } } : { groups };
   }, metricsOf(search));

@@ -3,6 +3,7 @@ import { Char } from '../ascii.js';
 import type { Instant } from './calendar.js';
 import { parseEpoch } from './epoch.js';
 import { fixedWidthParser } from './fixed-width.js';
+import { compileJodaPattern } from './joda.js';
 import { ISO_WEEKS, languageTag, type WeekRules, weekRules } from './locale.js';
 import { namedFormat } from './named-formats.js';
 import { ParsedDate, UnsupportedDateError } from './parsed-date.js';
@@ -12,6 +13,9 @@ import type { Step } from './steps.js';
 
 /** Reads a date by one of the alternatives of a mapping's format. */
 export type DateFormat = (bytes: Buffer, start: number, end: number, result: Instant) => Outcome;
+
+/** `lenient` is java.time as the loosest version of the cluster uses it. */
+export type Rules = 'strict' | 'lenient' | 'joda';
 
 const TAKES_PLAIN_DATE = /^(?:strict_)?date(?:_optional_time)?$/;
 const NO_BYTES = Buffer.alloc(0);
@@ -28,14 +32,16 @@ export function alternativesOf(format: string): string[] {
 }
 
 /** A format that we cannot compile gives one that throws UnsupportedDateError, should a value get as far as that. */
-export function dateFormat(alternative: string, locale: string | undefined, isLenient: boolean): DateFormat {
-  const key = JSON.stringify([alternative, locale, isLenient]);
-  const format = compiled.get(key) ?? compile(alternative, locale, isLenient);
+export function dateFormat(alternative: string, locale: string | undefined, rules: Rules): DateFormat {
+  const key = JSON.stringify([alternative, locale, rules]);
+  const format = compiled.get(key) ?? compile(alternative, locale, rules);
   compiled.set(key, format);
   return format;
 }
 
-function compile(alternative: string, locale: string | undefined, isLenient: boolean): DateFormat {
+function compile(alternative: string, locale: string | undefined, rules: Rules): DateFormat {
+  const isLenient = rules === 'lenient';
+  if (alternative === 'epoch_second' && rules === 'joda') return wholeSeconds;
   if (alternative === 'epoch_second') return isLenient ? epoch(0) : openSearchSeconds;
   if (alternative === 'epoch_millis') return epoch(3);
   if (alternative === 'epoch_micros') return epoch(6);
@@ -46,6 +52,11 @@ function compile(alternative: string, locale: string | undefined, isLenient: boo
   }
   try {
     const tag = languageTag(locale);
+    if (rules === 'joda')
+      return withShortCut(
+        alternative.replace('YYYY', 'yyyy'),
+        fromStep(compileJodaPattern(alternative, tag), 'strict', ISO_WEEKS),
+      );
     const weeks = /[Ywec]/.test(alternative.replace(/'[^']*'/g, '')) ? weekRules(tag) : ISO_WEEKS;
     const step = compilePattern(alternative, { languageTag: tag, isLenient });
     return withShortCut(alternative, fromStep(step, 'strict', weeks));
@@ -78,6 +89,14 @@ const openSearchSeconds: DateFormat = (bytes, start, end, result) => {
     result.nanos = 1e9 - result.nanos;
   }
   return result.seconds === 0 ? 'mismatch' : 'read';
+};
+
+/** Under Joda-Time the cluster drops a fraction. */
+const wholeSeconds: DateFormat = (bytes, start, end, result) => {
+  if (!parseEpoch(0, bytes, start, end, result)) return 'mismatch';
+  if (result.seconds < 0 && result.nanos > 0) result.seconds++;
+  result.nanos = 0;
+  return 'read';
 };
 
 function fromStep(step: Step, strictness: Strictness, weeks: WeekRules): DateFormat {

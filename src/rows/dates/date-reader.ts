@@ -22,7 +22,8 @@ export class DateReader {
 
   constructor(private readonly field: FieldSpec) {
     this.alternatives = alternativesOf(field.format ?? DEFAULT_FORMAT);
-    this.formats = this.alternatives.map((alternative) => dateFormat(alternative, field.locale, false));
+    const rules = field.isJoda ? 'joda' : 'strict';
+    this.formats = this.alternatives.map((alternative) => dateFormat(alternative, field.locale, rules));
     this.takesCommonIso = TAKES_COMMON_ISO.test(this.alternatives[0]!);
     this.keepsNanos = field.type === 'date_nanos';
   }
@@ -63,7 +64,9 @@ export class DateReader {
   /** Unless the value is older than the mapping, the cluster has read it, by rules that are looser than ours. */
   private parseLeniently(bytes: Buffer, start: number, end: number): boolean {
     const { locale, format = '' } = this.field;
-    if (this.alternatives.some((text) => dateFormat(text, locale, true)(bytes, start, end, this.instant) === 'read')) {
+    if (
+      this.alternatives.some((text) => dateFormat(text, locale, 'lenient')(bytes, start, end, this.instant) === 'read')
+    ) {
       return true;
     }
     if (isEnglish(languageTag(locale)) || !/MMM|LLL|QQQ|qqq|eee|ccc|[EGz]|\ba\b/.test(format)) return false;
