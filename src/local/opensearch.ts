@@ -79,10 +79,10 @@ function heapOptions({ heapMb = 1024 }: OpenSearchOptions): string[] {
   return [`-Xms${heapMb}m`, `-Xmx${heapMb}m`];
 }
 
-export async function healthy(address: string, headers?: Record<string, string>): Promise<string> {
+export async function healthy(address: string): Promise<string> {
   const url = `http://${address}`;
   const health = `${url}/_cluster/health?wait_for_status=yellow&timeout=1s`;
-  const response = await fetch(health, { headers, signal: AbortSignal.timeout(10_000) });
+  const response = await fetch(health, { signal: AbortSignal.timeout(10_000) });
   const reply = await response.text();
   if (!response.ok) throw new Error(reply);
   return url;

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { connect, range, serve, type Connection, type Row } from '../server/support.js';
+import { lackBehind } from '../support/features.js';
 import { createIndex, oracleUrl } from '../support/services.js';
 
 interface Index {
@@ -35,6 +36,9 @@ const FLOAT_TYPES = [700, 701];
 const CONCURRENCY = 4;
 /** Pages of two take a larger case thousands of requests, and minutes. Set TINY_PAGES=all to have them anyway. */
 const MAX_DOCUMENTS_FOR_TINY_PAGES = process.env.TINY_PAGES === 'all' ? Infinity : 100;
+
+/** LARGE_CASES=none leaves out the few that take most of the time. */
+const MAX_DOCUMENTS = process.env.LARGE_CASES === 'none' ? 5000 : Infinity;
 
 const folder = new URL('.', import.meta.url);
 const cases: Case[] = readdirSync(folder)
@@ -98,9 +102,12 @@ const [usual, tinyPages, smallPages] = await Promise.all([serve(), serve({ pageS
 
 describe('cases', { concurrency: CONCURRENCY }, () => {
   for (const trap of cases) {
-    const isLarge = Object.values(trap.indices).flatMap(documentsOf).length > MAX_DOCUMENTS_FOR_TINY_PAGES;
+    const documents = Object.values(trap.indices).flatMap(documentsOf).length;
+    if (documents > MAX_DOCUMENTS) continue;
+    const isLarge = documents > MAX_DOCUMENTS_FOR_TINY_PAGES;
     test(`${trap.name}: ${trap.why}`, { concurrency: false }, async (t) => {
-      await load(trap);
+      const lack = await load(trap).catch(lackBehind);
+      if (lack) return t.skip(lack);
       await t.test('on PostgreSQL', () => checkPostgres(trap));
       await t.test('with pushdown', () => checkServer(usual, trap, 'on'));
       await t.test('without pushdown', () => checkServer(usual, trap, 'off'));

@@ -1,10 +1,12 @@
 // Compares generated queries on PostgreSQL, and on elastigres with pushdown on and off.
+import { lacks } from '../support/features.js';
 import { startServer } from '../support/server.js';
+import { RARE_MAPPINGS } from './fields.js';
 import { generateQuery } from './queries.js';
 import { describe, shrinkQuery, shrinkWorld, statementOf, type Failure } from './shrink.js';
 import { Stage, type Mismatch, type Servers } from './stage.js';
 import { Tally } from './tally.js';
-import { generateWorld, isLarge } from './world.js';
+import { generateWorld, isLarge, type CanMap } from './world.js';
 
 export interface Options {
   /** That of the first world. The next ones count up from it. */
@@ -38,6 +40,7 @@ class Campaign {
   constructor(
     private readonly servers: Servers,
     private readonly options: Options,
+    private readonly canMap: CanMap,
   ) {
     this.#nextSeed = options.seed;
     this.#left = options.only === undefined ? options.queries : 1;
@@ -46,7 +49,7 @@ class Campaign {
   async work() {
     const { only = 0, queriesPerWorld, onWorld } = this.options;
     while (this.#left > 0 && !this.#isStopped) {
-      const world = generateWorld(this.#nextSeed++);
+      const world = generateWorld(this.#nextSeed++, this.canMap);
       const count = Math.min(this.#left, Math.ceil(queriesPerWorld * (isLarge(world) ? LARGE_SHARE : 1)));
       this.#left -= count;
       try {
@@ -96,7 +99,12 @@ class Campaign {
 export async function runCampaign(options: Options) {
   const usual = await startServer();
   const smallPages = await startServer({ pageSize: SMALL_PAGE });
-  const campaign = new Campaign({ usual: usual.url, smallPages: smallPages.url }, options);
+  const lacked = await Promise.all(RARE_MAPPINGS.map((mapping) => lacks(mapping)));
+  const unknown = RARE_MAPPINGS.filter((_, i) => lacked[i]);
+  const canMap: CanMap = ({ type, analyzer }) =>
+    !unknown.some((rare) => rare.type === type && rare.analyzer === analyzer);
+  const campaign = new Campaign({ usual: usual.url, smallPages: smallPages.url }, options, canMap);
+  campaign.tally.leftOut = unknown.map(({ type, analyzer }) => String(analyzer ?? type));
   const outcomes = await Promise.allSettled(Array.from({ length: WORLDS_AT_ONCE }, () => campaign.work()));
   await Promise.all([usual.close(), smallPages.close()]);
   for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;

@@ -177,6 +177,15 @@ function addresses(dice: Dice): Contents {
   return { sqlType: 'inet', mapping: { type: 'ip' }, pool: dice.sample(ADDRESSES, dice.between(4, 14)).map(string) };
 }
 
+/** What not every cluster has. */
+export const RARE_MAPPINGS: Variant['mapping'][] = [
+  { type: 'unsigned_long' },
+  { type: 'wildcard' },
+  { type: 'date_nanos' },
+  { type: 'scaled_float', scaling_factor: 1 },
+  { type: 'text', analyzer: 'english' },
+];
+
 const MAKERS = { string: strings, integer: integers, float: floats, date: dates, boolean: booleans, ip: addresses };
 
 export function generateContents(dice: Dice, kind: Kind, isTrap: boolean): Contents {

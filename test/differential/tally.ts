@@ -36,6 +36,8 @@ export class Tally {
   refused = 0;
   empty = 0;
   mismatches = 0;
+  /** Field types and analyzers that the cluster lacks. */
+  leftOut: string[] = [];
   #explained = 0;
   readonly #pushed = new Map<string, number>();
 
@@ -62,6 +64,7 @@ export class Tally {
       `${this.queries} queries in ${this.worlds} worlds, ${this.mismatches} mismatches.`,
       `PostgreSQL refused ${percent(this.refused / this.queries)} and had no rows for ${percent(this.empty / this.queries)}.`,
       `Pushed down, of ${this.#explained} explained: ${shares.join(', ')}.`,
+      ...(this.leftOut.length > 0 ? [`Left out, as the cluster lacks them: ${this.leftOut.join(', ')}.`] : []),
     ].join('\n');
   }
 }

@@ -46,10 +46,17 @@ const KINDS: Record<string, Kind> = {
   ip: 'ip',
 };
 
-function generateFields(dice: Dice) {
+/** Whether the cluster under test can map a field so. */
+export type CanMap = (mapping: Variant['mapping']) => boolean;
+
+function generateFields(dice: Dice, canMap: CanMap) {
   const trapShare = dice.pick([0.05, 0.25, 0.25, 0.5]);
+  const contents = (kind: Kind): Contents => {
+    const drawn = generateContents(dice, kind, dice.chance(trapShare));
+    return canMap(drawn.mapping) ? drawn : contents(kind);
+  };
   const field = (name: string, kind: Kind, isArray: boolean): Field => ({
-    ...generateContents(dice, kind, dice.chance(trapShare)),
+    ...contents(kind),
     name,
     kind,
     isArray,
@@ -88,9 +95,9 @@ function generateCell(dice: Dice, field: Field, { pool }: Variant, isFirst: bool
   return { json: dice.chance(0.1) ? `[null,${json}]` : `[${json}]`, texts };
 }
 
-export function generateWorld(seed: number): World {
+export function generateWorld(seed: number, canMap: CanMap = () => true): World {
   const dice = new Dice(seed);
-  const fields = generateFields(dice);
+  const fields = generateFields(dice, canMap);
   const hasSmallPages = dice.chance(0.4);
   const size = hasSmallPages
     ? dice.between(30, 80)

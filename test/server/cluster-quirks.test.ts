@@ -1,12 +1,13 @@
 // Requests that OpenSearch answers wrongly, and that we must therefore word in another way.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { lacks } from '../support/features.js';
 import { createIndex } from '../support/services.js';
 import { connect, fields, range, serve } from './support.js';
 
 const db = await connect(await serve({ pageSize: 3 }));
 
-test('a range up to the greatest unsigned_long', async () => {
+test('a range up to the greatest unsigned_long', { skip: await lacks('unsigned_long') }, async () => {
   await createIndex('quirks_unsigned', { mappings: fields({ u: 'unsigned_long' }) }, [
     '{"u":0}',
     '{"u":18446744073709551615}',

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { lacks } from '../support/features.js';
 import { createIndex } from '../support/services.js';
 import { connect, fields, range, serve } from './support.js';
 
@@ -19,7 +20,7 @@ test('columns keep their spelling, and come in byte order', async () => {
   assert.deepEqual(await db.lines('TABLE columns_order'), ['4|7|3|2|6|1|10|5|9|8']);
 });
 
-test('each field type has its column type', async () => {
+test('each field type has its column type', async (t) => {
   const types = {
     keyword: 'character varying',
     text: 'character varying',
@@ -40,15 +41,22 @@ test('each field type has its column type', async () => {
     date_nanos: 'timestamp with time zone',
     nested: 'jsonb',
     flat_object: 'jsonb',
+    flattened: 'jsonb',
     geo_point: 'jsonb',
     integer_range: 'jsonb',
   };
-  const mappings = fields(Object.fromEntries(Object.keys(types).map((type) => [type, type])));
+  const known: Record<string, string> = {};
+  for (const [type, columnType] of Object.entries(types)) {
+    const lack = await lacks(type);
+    if (lack) t.diagnostic(`left out, as ${lack}`);
+    else known[type] = columnType;
+  }
+  const mappings = fields(Object.fromEntries(Object.keys(known).map((type) => [type, type])));
   await createIndex('columns_types', { mappings });
   const listed = await db.rows(
     `SELECT column_name, data_type FROM information_schema.columns WHERE table_name = 'columns_types'`,
   );
-  assert.deepEqual(Object.fromEntries(listed), types);
+  assert.deepEqual(Object.fromEntries(listed), known);
 });
 
 test('a multi-field is no column', async () => {
@@ -154,7 +162,7 @@ describe('a field kept out of _source', () => {
   });
 });
 
-test('a constant_keyword reads the constant of its own index', async () => {
+test('a constant_keyword reads the constant of its own index', { skip: await lacks('constant_keyword') }, async () => {
   for (const value of ['prod', 'test']) {
     const mappings = fields({ env: { type: 'constant_keyword', value }, n: 'integer' });
     await createIndex(`columns_constant_${value}`, { mappings }, [{ n: 1 }, { n: 2, env: value }]);

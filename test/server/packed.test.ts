@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { lacksApi } from '../support/features.js';
 import { eventually } from '../support/processes.js';
 import { alter, opensScroll, refuse, type ProxiedRequest } from '../support/proxy.js';
 import { cluster, createIndex } from '../support/services.js';
@@ -7,6 +8,7 @@ import { faultyCluster, SIZE } from './faulty-cluster.js';
 import { fields, range } from './support.js';
 
 const { proxy, db } = await faultyCluster('packed_rows', { hasPointsInTime: true });
+const options = { skip: await lacksApi('_search/point_in_time/_all') };
 const packs = ({ body }: ProxiedRequest) => body.includes('scripted_metric');
 const SQL = 'SELECT n, k FROM packed_rows';
 
@@ -15,7 +17,7 @@ async function requireReleased() {
   await eventually(() => proxy.requests.some(({ method, body }) => method === 'DELETE' && body.includes(id)));
 }
 
-test('packed values read as their sources do', async () => {
+test('packed values read as their sources do', options, async () => {
   const texts = ['', '+', '-', '\x7f', '\x7f!', 'a\x7f\x7fb', '"\\\n', 'a\0b', 'é😀', null];
   const longs = ['9223372036854775807', '-9223372036854775808', '0', null];
   const doubles = ['1e-7', '-0.0', '1e300', '0.1', null];
@@ -39,7 +41,7 @@ test('packed values read as their sources do', async () => {
   assert.deepEqual(packed, await sorted().finally(() => db.run('RESET ALL')));
 });
 
-test('a document that is updated during the read is seen once', async () => {
+test('a document that is updated during the read is seen once', options, async () => {
   proxy.reset();
   const update = () => cluster('POST', `packed_rows/_update/${SIZE}?refresh=true`, { doc: { m: -1 } });
   proxy.inject(packs, alter(update), 1);
@@ -55,7 +57,7 @@ for (const [name, spoil] of Object.entries({
   "a shard's lost values": alter((reply) => reply.aggregations.packed.value.pop()),
   'a lost range': alter((reply) => ([reply.hits.total.value, reply.aggregations.packed.value] = [0, []])),
 })) {
-  test(`${name} fails the query, and the point in time is released`, async () => {
+  test(`${name} fails the query, and the point in time is released`, options, async () => {
     proxy.reset();
     proxy.inject(packs, spoil, 1);
     assert.equal((await db.failure(SQL)).code, '58000');
@@ -63,7 +65,7 @@ for (const [name, spoil] of Object.entries({
   });
 }
 
-test('where scripts are refused, the rows are scrolled', async () => {
+test('where scripts are refused, the rows are scrolled', options, async () => {
   proxy.reset();
   proxy.inject(packs, refuse(400, 'illegal_argument_exception', 'cannot execute [inline] scripts'));
   assert.equal((await db.rows(SQL)).length, SIZE);

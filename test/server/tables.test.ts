@@ -3,6 +3,7 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { promisify } from 'node:util';
+import { lacks, lacksApi } from '../support/features.js';
 import { installPostgres } from '../support/postgres.js';
 import { cluster, createIndex } from '../support/services.js';
 import { atEnd, connect, fields, serve } from './support.js';
@@ -15,9 +16,11 @@ const psql = async (command: string) => (await promisify(execFile)(program, ['-X
 const isListed = async (name: string) =>
   (await db.value(`SELECT count(*) FROM pg_tables WHERE schemaname = 'public' AND tablename = $1`, [name])) === '1';
 
+const total = { type: 'double', meta: { description: 'In euros' } };
+const lacksMeta = await lacks(total);
 const described = {
   _meta: { description: "The shop's orders" },
-  ...fields({ id: 'integer', total: { type: 'double', meta: { description: 'In euros' } } }),
+  ...fields({ id: 'integer', total: lacksMeta ? 'double' : total }),
 };
 const aliases = { tables_both: {} };
 await createIndex('tables_orders-1', { mappings: described, aliases }, [{ id: 1, total: 2.5 }, { id: 2 }, { id: 3 }]);
@@ -36,7 +39,7 @@ test('an alias and a pattern have the rows and columns of all their indices', as
   assert.ok(!(await isListed('tables_orders-*')));
 });
 
-test('a data stream is a table, across a rollover', async () => {
+test('a data stream is a table, across a rollover', { skip: await lacksApi('_data_stream') }, async () => {
   await cluster('PUT', '_index_template/tables_stream', {
     index_patterns: ['tables_stream'],
     data_stream: {},
@@ -135,7 +138,7 @@ test('a CTE hides an index of its name, unless the schema is given', async () =>
   assert.deepEqual(await db.lines(sql), ['9|4']);
 });
 
-test('descriptions are comments, and reltuples counts documents', async () => {
+test('descriptions are comments, and reltuples counts documents', { skip: lacksMeta }, async () => {
   const sql = `SELECT relkind, reltuples, obj_description(oid, 'pg_class'), col_description(oid, 2) FROM pg_class WHERE relname = $1`;
   assert.deepEqual(await db.lines(sql, ['tables_orders-1']), ["r|3|The shop's orders|In euros"]);
   assert.equal((await db.rows(sql, ['tables_both']))[0]![1], '4');
@@ -149,7 +152,7 @@ describe('psql', () => {
     assert.match(await psql('\\dt+ tables_orders-1'), /^public\|tables_orders-1\|table\|.*\|The shop's orders\n$/);
   });
 
-  test('\\d shows columns, and \\d+ their comments', async () => {
+  test('\\d shows columns, and \\d+ their comments', { skip: lacksMeta }, async () => {
     assert.equal(await psql('\\d "tables_orders-1"'), 'id|integer|||\ntotal|double precision|||\n');
     assert.match(await psql('\\d+ "tables_orders-1"'), /^total\|double precision\|.*\|In euros$/m);
   });

@@ -1,0 +1,69 @@
+// Starts a one-node Elasticsearch.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { unprivilegedAccount } from '#src/local/account.js';
+import { install } from '#src/local/conda.js';
+import { commonSettings, healthy, logToConsole } from '#src/local/opensearch.js';
+import { loopback } from '#src/local/port.js';
+import { startService } from '#src/local/service.js';
+import { quickJvm } from '../support/maven.js';
+import { assemble, type Distribution } from './distributions.js';
+
+const HEAP_MB = 768;
+/** Requests without credentials may do anything, and those with an API key only what the key allows. */
+const security = {
+  'xpack.security.enabled': true,
+  'xpack.security.authc.api_key.enabled': true,
+  'xpack.security.authc.anonymous.roles': 'superuser',
+};
+const log = console.error;
+
+function commandOf({ isJars }: Distribution, home: string, jdk: string, jvm: string[], config: string) {
+  if (!isJars) return [join(home, 'bin/elasticsearch')];
+  const options = ['--enable-native-access=ALL-UNNAMED', '--enable-preview', '-Des.distribution.type=tar'];
+  const source = ['--source', '21', join(config, 'StartNode.java')];
+  return [join(jdk, 'bin/java'), ...jvm, ...options, '-cp', join(home, 'lib/*'), ...source, home, config];
+}
+
+export async function startElasticsearch(distribution: Distribution, ownSettings: object = {}) {
+  const jdk = join(await install({ name: 'Java', packages: [`openjdk=${distribution.java}`] }, log), 'lib/jvm');
+  const home = await assemble(distribution, jdk);
+  const launch = ({ directory, data }: { directory: string; data: string }) => {
+    const config = join(directory, 'config');
+    const temporary = join(directory, 'tmp');
+    const jvm = [`-Xms${HEAP_MB}m`, `-Xmx${HEAP_MB}m`, ...quickJvm, `-Djava.io.tmpdir=${temporary}`];
+    const settings = {
+      ...commonSettings,
+      'node.name': 'local',
+      'network.host': loopback,
+      'http.port': 0,
+      'transport.port': 0,
+      'node.portsfile': true,
+      'path.data': data,
+      'path.logs': join(directory, 'logs'),
+      ...(distribution.isSecurable && security),
+      ...ownSettings,
+    };
+    const configuration = {
+      'elasticsearch.yml': JSON.stringify(settings),
+      'jvm.options': [...jvm, '-Dlog4j2.disable.jmx=true', '-Dio.netty.noUnsafe=true'].join('\n'),
+      'log4j2.properties': logToConsole,
+      ...(distribution.isJars && {
+        'StartNode.java': readFileSync(new URL('StartNode.java', import.meta.url), 'utf8'),
+      }),
+    };
+    return {
+      name: `Elasticsearch ${distribution.version}`,
+      files: {
+        'tmp/.keep': '',
+        'logs/.keep': '',
+        ...Object.fromEntries(Object.entries(configuration).map(([name, text]) => [`config/${name}`, text])),
+      },
+      env: { JAVA_HOME: jdk, ES_JAVA_HOME: jdk, ES_PATH_CONF: config, ES_TMPDIR: temporary },
+      command: commandOf(distribution, home, jdk, jvm, config),
+    };
+  };
+  const probe = async ({ directory }: { directory: string }) =>
+    healthy(readFileSync(join(directory, 'logs/http.ports'), 'utf8').trim());
+  return startService({ account: unprivilegedAccount(), launch, probe }, { log });
+}
