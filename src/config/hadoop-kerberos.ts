@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync } from 'node:fs';
 import { join, resolve, win32 } from 'node:path';
-import { readUtf8 } from './xml.js';
+import { readTextFile } from './text-file.js';
 
 export interface KerberosLogin {
   readonly principal: string;
@@ -15,7 +15,7 @@ const jaasToken = /\/\/.*|\/\*[^]*?\*\/|"(?:[^"\\\n]|\\.)*"|[{};=]|[^\s{};="]+/g
 
 /** The options of each Kerberos login module, by lower-case name. */
 function readJaas(file: string): Options[] {
-  const tokens = (readUtf8(file).match(jaasToken) ?? [])
+  const tokens = (readTextFile(file).match(jaasToken) ?? [])
     .filter((token) => !/^\/[/*]/.test(token))
     .map((token) => token.replace(/^"(.*)"$/, (_, text: string) => text.replace(/\\(["\\])/g, '$1')));
   const modules: Options[] = [];

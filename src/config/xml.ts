@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { parseXml, XmlElement as ParsedElement, XmlError, XmlText } from '@rgrove/parse-xml';
+import { readTextFile } from './text-file.js';
 
 export interface XmlElement {
   readonly name: string;
@@ -11,18 +11,9 @@ export interface XmlElement {
   readonly place: string;
 }
 
-export function readUtf8(file: string): string {
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
-  } catch (error) {
-    const reason = error instanceof TypeError ? 'it is not UTF-8 text. Save it as UTF-8' : (error as Error).message;
-    throw new Error(`cannot read ${file}: ${reason}.`);
-  }
-}
-
 /** Reads an XML file and returns its root element. Entities that the file itself declares are refused. */
 export function readXml(file: string): XmlElement {
-  const source = readUtf8(file);
+  const source = readTextFile(file);
   // Elements are visited in the order of the file, so the lines are counted once.
   let line = 1;
   let counted = 0;

@@ -55,6 +55,13 @@ function statusOf(path: string, stats: Stats): FileStatus {
   return { path, name: posix.basename(path), type, length, modified: Math.floor(stats.mtimeMs) };
 }
 
+/** Only what has just been deleted is left out. A broken link is listed, so that its reader learns of it. */
+async function entryOf(path: string): Promise<FileStatus | undefined> {
+  const stats = await stat(path).catch(() => lstat(path).catch(ignoring('ENOENT')));
+  if (!stats && path.includes('\ufffd')) throw new FileSystemError('refused', `the name of ${path} is not UTF-8`);
+  return stats && statusOf(path, stats);
+}
+
 /** A new name outlasts a power cut only once its directory is on disk. */
 async function syncDirectory(path: string): Promise<void> {
   const handle = await open(path, 'r');
@@ -94,10 +101,9 @@ export class LocalFileSystem implements FileSystem {
   list(path: string): Promise<FileStatus[]> {
     return translating(async () => {
       const names = await readdir(path).catch(ignoring('ENOTDIR'));
-      const paths = names?.map((name) => posix.join(path, name)) ?? [path];
-      const entries = (await Promise.all(paths.map((entry) => this.stat(entry)))).filter((entry) => !!entry);
-      if (!names && entries.length === 0) throw new FileSystemError('not-found', `${path} does not exist`);
-      return entries.sort(byName);
+      if (!names) return [statusOf(path, await stat(path))];
+      const entries = await Promise.all(names.map((name) => entryOf(posix.join(path, name))));
+      return entries.filter((entry) => entry !== undefined).sort(byName);
     });
   }
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { linkSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { linkSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
@@ -18,4 +18,15 @@ test('finishes a rename that was killed halfway', async () => {
   linkSync(`${directory}/killed/from`, `${directory}/killed/to`);
   await files.rename(`${directory}/killed/from`, `${directory}/killed/to`);
   assert.deepEqual(readdirSync(`${directory}/killed`), ['to']);
+});
+
+test('leaves out of a listing no entry that it cannot read', async () => {
+  await files.mkdirs(`${directory}/odd`);
+  symlinkSync('nowhere', `${directory}/odd/link`);
+  assert.deepEqual(
+    (await files.list(`${directory}/odd`)).map(({ name }) => name),
+    ['link'],
+  );
+  writeFileSync(Buffer.from(`${directory}/odd/größe`, 'latin1'), 'x');
+  await assert.rejects(files.list(`${directory}/odd`), { kind: 'refused', message: /not UTF-8/ });
 });

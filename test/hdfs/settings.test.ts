@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { readKerberosLogin } from '#src/config/hadoop-kerberos.js';
@@ -9,8 +9,10 @@ import { webOrigins } from '#src/hdfs/addresses.js';
 import { locate } from '#src/hdfs/location.js';
 import { temporaryDirectory } from '../support/processes.js';
 
+const scratch = temporaryDirectory();
+
 function directoryWith(files: Record<string, string | Buffer>) {
-  const directory = temporaryDirectory();
+  const directory = mkdtempSync(join(scratch, 'case-'));
   for (const [name, content] of Object.entries(files)) writeFileSync(join(directory, name), content);
   return directory;
 }

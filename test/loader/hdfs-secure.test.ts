@@ -78,7 +78,7 @@ test('logs in again before its ticket expires', async () => {
   const negotiate = spnego({ ...kdc, principal: 'brief', keytab });
   await eventually(async () => {
     await negotiate('localhost');
-    return kdc.log().match(/AS_REQ.*ISSUE.*brief@/g)!.length > 1;
+    return kdc.log().match(/AS_REQ.*ISSUE.*brief@/g)!.length > 2;
   });
   assert.equal(await statusWith(await negotiate('localhost')), 200);
 });

@@ -40,7 +40,7 @@ export async function startKdc() {
   const directory = createWorkingDirectory();
   const configuration = join(directory, 'krb5.conf');
   writeFileSync(configuration, configurationOf(directory, `${loopback}:${await probePort()}`));
-  const env = { ...process.env, KRB5_CONFIG: configuration, KRB5_KDC_PROFILE: configuration };
+  const env = { ...process.env, KRB5_CONFIG: configuration, KRB5_KDC_PROFILE: '/dev/null' };
   const run = (program: string, ...args: string[]) => promisify(execFile)(join(prefix, program), args, { env });
   const admin = (...args: string[]) => run('sbin/kadmin.local', '-p', 'admin', ...args);
 
