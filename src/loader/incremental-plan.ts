@@ -43,13 +43,14 @@ interface History {
 function filesOf(load: TableLoad, directory: Directory, history: History): Step['files'] {
   const { record, isPast, isUnknown, indexUuid } = history;
   const known = record?.files ?? {};
-  // A loaded date after the last date means that the user moved the status back, to load it again.
-  const isTrusted = record?.state === 'loaded' ? isPast : record?.indexUuid === indexUuid;
+  // A loaded date after the last date means that the user moved the status back, perhaps to read the files another way.
+  const isReset = record?.state === 'loaded' && !isPast;
+  const isTrusted = record?.state === 'loaded' || record?.indexUuid === indexUuid;
   const hasPositionIds = load.table.format.idField === undefined;
   const files = { ...replacedFiles(load, directory, known) };
   for (const file of directory.files) {
     const before = known[file.path];
-    const isIntact = isSameFile(before, file) && !before.hasStaleRows;
+    const isIntact = isSameFile(before, file) && !before.hasStaleRows && !isReset;
     if (isIntact && isTrusted) files[file.path] = before;
     else
       files[file.path] = {

@@ -87,6 +87,16 @@ test('deleting the last date loads again, without doubling rows or rejects', asy
   }
 });
 
+test('loading again with other settings leaves no row of the first reading', async (t) => {
+  const site = new Site(t);
+  await site.put({ '20190101/a': rowsOf([0, 1]) });
+  await site.load();
+  site.configure({ table: { Header: true } });
+  await site.remove('status/20190101');
+  await site.load();
+  assert.deepEqual(await site.numbers(), [1]);
+});
+
 for (const [choice, expected] of Object.entries({ remove: [1, 2], keep: [1, 1, 2] })) {
   test(`files that others replace need a choice: ${choice}`, async (t) => {
     const site = new Site(t);

@@ -126,8 +126,9 @@ export class RowEncoder {
   #shapeProblem(): string | undefined {
     const { count, starts, ends } = this.#cells;
     const { fields, idField } = this.format;
-    if (count !== fields.length)
-      return `the row has ${count} ${count === 1 ? 'cell' : 'cells'}, but Fields names ${fields.length}`;
+    if (count === 1 && fields.length > 1)
+      return `the row has 1 cell, but Fields names ${fields.length}. Check FieldSplit`;
+    if (count !== fields.length) return `the row has ${count} cells, but Fields names ${fields.length}`;
     const id = this.#idCell;
     if (id < 0) return undefined;
     if (this.#isAbsent(id)) return `the IdField ${idField} is empty`;
