@@ -7,6 +7,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { after, describe, test, type TestContext } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { readKeyStore, readTrustStore } from '#src/config/key-stores.js';
 import { webOrigins } from '#src/hdfs/addresses.js';
 import { publish, readWhole } from '#src/hdfs/files.js';
@@ -21,7 +22,7 @@ import { range, rowsOf, Site } from '../rowload/support.js';
 import { startHadoop } from '../support/hadoop.js';
 import { storePassword } from '../support/hadoop/sites.js';
 import { startKdc } from '../support/kdc.js';
-import { eventually, temporaryDirectory } from '../support/processes.js';
+import { temporaryDirectory } from '../support/processes.js';
 import { clusterUrl } from '../support/services.js';
 
 const kdc = await startKdc();
@@ -73,14 +74,15 @@ test('logs in once for many requests', async () => {
   assert.equal(kdc.log().match(/AS_REQ.*ISSUE.*once@/g)?.length, 1);
 });
 
-test('logs in again before its ticket expires', async () => {
-  const keytab = await kdc.createKeytab('brief.keytab', ['brief'], { ticketLife: '4s' });
+test('logs in again when its ticket has run out', async () => {
+  const keytab = await kdc.createKeytab('brief.keytab', ['brief'], { ticketLife: '2s' });
   const negotiate = spnego({ ...kdc, principal: 'brief', keytab });
-  await eventually(async () => {
-    await negotiate('localhost');
-    return kdc.log().match(/AS_REQ.*ISSUE.*brief@/g)!.length > 2;
-  });
+  const logins = () => kdc.log().match(/AS_REQ.*ISSUE.*brief@/g)!.length;
+  await negotiate('localhost');
+  const before = logins();
+  await sleep(3000);
   assert.equal(await statusWith(await negotiate('localhost')), 200);
+  assert.ok(logins() > before);
 });
 
 test('replaces a token that has ended, and ends its token when it closes', async () => {
