@@ -1,22 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Kafka, TopicPartition } from '../kafka/client.js';
+import type { TopicPartition } from '../kafka/client.js';
 import { describe } from '../kafka/errors.js';
 import { Fetcher } from '../kafka/fetcher.js';
-import { SinkFailure, type FlatConfig } from '../sink/contract.js';
 import { openSink } from '../sink/sink.js';
-import { claimOf, claimsOf, conflictOf, topicsOf } from './claims.js';
-import type { Connector, ConnectorStore } from './connector-store.js';
-import type { StatusStore } from './status-store.js';
+import type { Connector } from './connector-store.js';
+import { partitionsOf, refuseRemadeTopics, type Surroundings } from './partitions.js';
 import { Task } from './task.js';
-import type { WorkerSettings } from './worker-settings.js';
-
-export interface Surroundings {
-  readonly settings: WorkerSettings;
-  readonly kafka: Kafka;
-  readonly connectors: ConnectorStore;
-  readonly statuses: StatusStore;
-  warn(this: void, message: string, fields?: Record<string, string | number>): void;
-}
 
 export interface WantedTask {
   readonly connector: Connector;
@@ -27,21 +16,6 @@ interface Slot {
   readonly run: string;
   stopping?: AbortController;
   trace?: string;
-}
-
-/** The partitions that a connector stores. A pattern can come to match a topic that it must not store. */
-export async function partitionsOf(config: FlatConfig, surroundings: Surroundings): Promise<TopicPartition[]> {
-  const { settings, kafka, connectors } = surroundings;
-  const claim = claimOf(config, settings.sinkDefaults);
-  const counts = await kafka.partitionCounts(claim.pattern ? undefined : claim.named);
-  if (claim.pattern) {
-    const others = connectors.all().flatMap((other) => (other.name === claim.connector ? [] : [other.config]));
-    const conflict = conflictOf(claim, claimsOf(others, settings.sinkDefaults), counts.keys(), settings);
-    if (conflict) throw new SinkFailure(`${conflict} Narrow topics.regex.`);
-  }
-  return topicsOf(claim, counts.keys(), settings)
-    .sort()
-    .flatMap((topic) => Array.from({ length: counts.get(topic) ?? 0 }, (_, partition) => ({ topic, partition })));
 }
 
 /** The tasks that this worker runs. */
@@ -108,7 +82,11 @@ export class LocalTasks {
     shared.users++;
     try {
       const used = (topic: string): void => statuses.reportTopic(name, topic);
-      const partitions = (): Promise<TopicPartition[]> => partitionsOf(config, surroundings);
+      const partitions = async (): Promise<TopicPartition[]> => {
+        const places = await partitionsOf(config, surroundings);
+        await refuseRemadeTopics(name, places, sink, surroundings);
+        return places;
+      };
       const context = { worker: settings, kafka, fetcher: shared.fetcher, sink, config, partitions, used, warn };
       const task = new Task(context, name, id);
       signal.addEventListener('abort', () => task.stop());

@@ -14,6 +14,7 @@ import {
 } from '../sink/contract.js';
 import { settingOf } from './connector-config.js';
 import { DeadLetters, type Origin } from './dead-letters.js';
+import { startAgainAdvice } from './partitions.js';
 
 /** What the partitions of one task have in common. */
 export interface CopierContext {
@@ -127,7 +128,7 @@ export class PartitionCopier {
     if (position <= latest) return position;
     throw new SinkFailure(
       `${nameOf(origin)} ends at offset ${latest}, but is stored up to ${position}. If the topic was made anew, ` +
-        "stop the connector, move the old files away and reset the connector's offsets.",
+        `${startAgainAdvice}.`,
     );
   }
 

@@ -13,7 +13,7 @@ export interface TaskStatus {
 }
 
 /** The format's version is in the key, so that releases can share the topic. */
-type Key = readonly [kind: 'task-v1' | 'topic-v1', connector: string, part: string];
+type Key = readonly [kind: 'task-v1' | 'topic-v1' | 'topic-id-v1', connector: string, part: string];
 
 export class StatusStore {
   readonly #log: TopicLog;
@@ -34,8 +34,12 @@ export class StatusStore {
   }
 
   task(connector: string, task: number): TaskStatus | undefined {
-    const text = this.#values.get(JSON.stringify(['task-v1', connector, String(task)] satisfies Key));
-    return text === undefined ? undefined : (JSON.parse(text) as TaskStatus);
+    return this.#get(['task-v1', connector, String(task)]) as TaskStatus | undefined;
+  }
+
+  /** The id that a topic had when the connector first saw it. */
+  topicId(connector: string, topic: string): string | undefined {
+    return (this.#get(['topic-id-v1', connector, topic]) as { id: string } | undefined)?.id;
   }
 
   topics(connector: string): string[] {
@@ -50,8 +54,12 @@ export class StatusStore {
     this.#report(['topic-v1', connector, topic], {});
   }
 
-  async forget(connector: string, kind?: Key[0]): Promise<void> {
-    const records = this.#keysOf(connector, kind).map((key) => ({
+  reportTopicId(connector: string, topic: string, id: string): void {
+    this.#report(['topic-id-v1', connector, topic], { id });
+  }
+
+  async forget(connector: string, ...kinds: Key[0][]): Promise<void> {
+    const records = this.#keysOf(connector, ...kinds).map((key) => ({
       key: Buffer.from(JSON.stringify(key)),
       value: null,
     }));
@@ -62,10 +70,15 @@ export class StatusStore {
     this.#log.close();
   }
 
-  #keysOf(connector: string, kind?: Key[0]): Key[] {
+  #get(key: Key): unknown {
+    const text = this.#values.get(JSON.stringify(key));
+    return text === undefined ? undefined : JSON.parse(text);
+  }
+
+  #keysOf(connector: string, ...kinds: Key[0][]): Key[] {
     return [...this.#values.keys()]
       .map((text) => JSON.parse(text) as Key)
-      .filter((key) => key[1] === connector && (!kind || key[0] === kind));
+      .filter((key) => key[1] === connector && kinds.includes(key[0]));
   }
 
   /** Does nothing while the key is being written: `changed` follows, and the worker then reports what still differs. */
@@ -87,7 +100,7 @@ export class StatusStore {
 
   #apply({ key, value }: KafkaRecord): void {
     const text = key?.toString() ?? '';
-    if (!/^\["\w+-v\d+",/.test(text))
+    if (!/^\["[\w-]+-v\d+",/.test(text))
       throw new KafkaFailure(`${this.topic.name} holds another program's records. Choose a new status.storage.topic.`);
     if (value) this.#values.set(text, value.toString());
     else this.#values.delete(text);

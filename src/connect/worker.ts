@@ -4,7 +4,8 @@ import { BRIEFLY, Kafka } from '../kafka/client.js';
 import { describe, isRefusedLogin } from '../kafka/errors.js';
 import { GroupMember } from '../kafka/group.js';
 import { ConnectorStore } from './connector-store.js';
-import { LocalTasks, type Surroundings } from './local-tasks.js';
+import { LocalTasks } from './local-tasks.js';
+import type { Surroundings } from './partitions.js';
 import { StatusStore } from './status-store.js';
 import type { WorkerSettings } from './worker-settings.js';
 

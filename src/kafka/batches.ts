@@ -1,6 +1,7 @@
 // Record batches of format 2 (https://kafka.apache.org/documentation/#recordbatch). The library's reader makes several
 // BigInts and buffers for each record, and inflates a whole answer at once.
 import { crc32c, Reader } from '@platformatic/kafka';
+import { freeBytes } from '../bytes/free.js';
 import { loadCodec, loadedCodec } from './compression.js';
 import { KafkaFailure } from './errors.js';
 import { Cursor, KafkaRecord } from './record.js';
@@ -109,6 +110,7 @@ export async function* slicesOf(chunk: Chunk): AsyncGenerator<Slice> {
   const isHidden = transactionFilter(chunk);
   let records: KafkaRecord[] = [];
   let size = 0;
+  const inflated: Buffer[] = [];
   for (let at = 0; at < bytes.length;) {
     const batch = bytes.subarray(at, (at = endOf(bytes, at)));
     try {
@@ -119,6 +121,8 @@ export async function* slicesOf(chunk: Chunk): AsyncGenerator<Slice> {
         const body = (loadedCodec(codec) ?? (await loadCodec(codec)))(batch.subarray(At.records));
         readRecords(batch, body, from, records);
         size += body.length;
+        // A small buffer may share its memory with others.
+        if (codec !== 0 && body.length === body.buffer.byteLength) inflated.push(body);
       }
     } catch (error) {
       const place = `offset ${longAt(batch, 0)} of ${chunk.name}`;
@@ -127,5 +131,6 @@ export async function* slicesOf(chunk: Chunk): AsyncGenerator<Slice> {
     if (at < bytes.length && records.length < SLICE_RECORDS && size < SLICE_BYTES) continue;
     yield { records, nextOffset: offsetAfter(batch, 0) };
     [records, size] = [[], 0];
+    for (const body of inflated.splice(0)) freeBytes(body);
   }
 }

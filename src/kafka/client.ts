@@ -4,7 +4,7 @@ import {
   describeConfigsV4,
   findCoordinatorV4,
   listOffsetsV6,
-  metadataV9,
+  metadataV10,
   produceV9,
   ResponseError,
   type API,
@@ -48,6 +48,8 @@ export const nameOf = ({ topic, partition }: TopicPartition): string => `${topic
 /** Finds the cluster's brokers, and makes the requests that are answered at once. */
 export class Kafka {
   clusterId = '';
+  /** As last seen. A topic that is deleted and made anew has another id. */
+  readonly topicIds = new Map<string, string>();
   readonly #channel: Channel;
   #brokers = new Map<number, Address>();
   #turn = 0;
@@ -143,16 +145,18 @@ export class Kafka {
     this.#channel.close();
   }
 
-  async #metadata(names?: readonly string[]): Promise<metadataV9.MetadataResponseTopic[]> {
-    const { brokers, clusterId, topics } = await this.#askAny(metadataV9.api, [names ? [...names] : null, false]).catch(
-      (error: unknown) => {
-        // A topic that is missing or has no leader yet says nothing about the others.
-        if (!(error instanceof ResponseError) || !error.errors.every(isPassing)) throw error;
-        return error.response as metadataV9.MetadataResponse;
-      },
-    );
+  async #metadata(names?: readonly string[]): Promise<metadataV10.MetadataResponseTopic[]> {
+    const { brokers, clusterId, topics } = await this.#askAny(metadataV10.api, [
+      names ? [...names] : null,
+      false,
+    ]).catch((error: unknown) => {
+      // A topic that is missing or has no leader yet says nothing about the others.
+      if (!(error instanceof ResponseError) || !error.errors.every(isPassing)) throw error;
+      return error.response as metadataV10.MetadataResponse;
+    });
     this.clusterId = clusterId ?? '';
     this.#brokers = new Map(brokers.map(({ nodeId, host, port }) => [nodeId, { host, port }]));
+    for (const { name, topicId, partitions } of topics) if (partitions.length > 0) this.topicIds.set(name!, topicId);
     return topics.filter(({ isInternal, partitions }) => partitions.length > 0 && (names || !isInternal));
   }
 

@@ -1,11 +1,11 @@
 // The codecs of record batches, as Java's producer writes them.
 import { gunzipSync } from 'node:zlib';
 import { compressionsAlgorithms } from '@platformatic/kafka';
+import { loadZstd } from '../bytes/zstd.js';
 
 export type Inflate = (bytes: Buffer) => Buffer;
 
 const MAX_INFLATED_BYTES = 256 << 20;
-const tooLarge = `it is damaged, or holds more than ${MAX_INFLATED_BYTES >> 20} MB`;
 
 const XERIAL_MAGIC = Buffer.from('\x82SNAPPY\0', 'latin1');
 const XERIAL_HEADER_BYTES = 16;
@@ -23,20 +23,6 @@ function inflateSnappy(bytes: Buffer): Buffer {
   return blocks.length === 1 ? blocks[0]! : Buffer.concat(blocks);
 }
 
-/** Java's frames do not give their size, and the decoder gives nothing when it lacks room. */
-async function loadZstd(): Promise<Inflate> {
-  const { ZSTDDecoder } = await import('zstddec');
-  const decoder = new ZSTDDecoder();
-  await decoder.init();
-  return (bytes) => {
-    for (let room = 1 << 20; room <= MAX_INFLATED_BYTES; room *= 4) {
-      const { buffer, byteOffset, length } = decoder.decode(bytes, room);
-      if (length > 0) return Buffer.from(buffer, byteOffset, length);
-    }
-    throw new Error(tooLarge);
-  };
-}
-
 /** By the number in a batch's attributes. */
 const codecs: (Inflate | undefined)[] = [
   (bytes) => bytes,
@@ -52,5 +38,5 @@ export function loadedCodec(number: number): Inflate | undefined {
 
 export async function loadCodec(number: number): Promise<Inflate> {
   if (number !== ZSTD) throw new Error(`its compression, number ${number}, is unknown`);
-  return (codecs[ZSTD] = await loadZstd());
+  return (codecs[ZSTD] = await loadZstd(MAX_INFLATED_BYTES));
 }

@@ -10,6 +10,8 @@ import type { Address } from './settings.js';
 
 /** No fetch starts while readers hold this much. */
 const HELD_BYTES = 16 << 20;
+/** How many may be working through a chunk. Each holds some of it inflated, and waits on storage meanwhile. */
+const BUSY_READERS = 16;
 /**
  * Partitions that have caught up are polled apart from those with a backlog, which would otherwise wait for each long
  * poll to end.
@@ -42,6 +44,8 @@ export const isOutOfRange = (error: unknown): boolean => codeOf(error) === 'OFFS
 export class Fetcher {
   readonly #lanes = new Map<string, Lane>();
   #held = 0;
+  /** The readers that have a chunk, in order. Calling one lets it begin. */
+  readonly #queue: (() => void)[] = [];
 
   constructor(
     private readonly kafka: Kafka,
@@ -64,12 +68,14 @@ export class Fetcher {
       for (;;) {
         const { chunk, nextOffset, behind } = await ahead;
         ahead = fetchFrom(nextOffset, behind);
+        const leave = await this.#takeTurn();
         try {
           for await (const slice of slicesOf(chunk)) {
             signal.throwIfAborted();
             yield slice;
           }
         } finally {
+          leave();
           this.#release(chunk);
         }
       }
@@ -85,6 +91,18 @@ export class Fetcher {
 
   close(): void {
     for (const { channel } of this.#lanes.values()) channel.close();
+  }
+
+  #takeTurn(): Promise<() => void> {
+    const queue = this.#queue;
+    return new Promise((resolve) => {
+      const begin = (): void =>
+        resolve(() => {
+          queue.splice(queue.indexOf(begin), 1);
+          queue[BUSY_READERS - 1]?.();
+        });
+      if (queue.push(begin) <= BUSY_READERS) begin();
+    });
   }
 
   async #step(wanted: Wanted, behind: boolean, signal: AbortSignal): Promise<Step> {

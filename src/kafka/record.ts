@@ -1,11 +1,20 @@
 // One record of a batch. Most readers want only the value, so the rest is read when it is asked for.
 
+/** What `subarray` constructs, but only after asking the runtime for the ArrayBuffer each time. */
+const View = Reflect.get(Buffer, Symbol.species) as new (memory: ArrayBufferLike, at: number, length: number) => Buffer;
+
 /** Reads the zigzag varints of the record format. */
 export class Cursor {
+  readonly #memory: ArrayBufferLike;
+  readonly #base: number;
+
   constructor(
     readonly bytes: Buffer,
     public at = 0,
-  ) {}
+  ) {
+    this.#memory = bytes.buffer;
+    this.#base = bytes.byteOffset;
+  }
 
   varint(): number {
     const { bytes } = this;
@@ -22,7 +31,9 @@ export class Cursor {
   /** A length and that many bytes. */
   field(): Buffer | null {
     const length = this.varint();
-    return length < 0 ? null : this.bytes.subarray(this.at, (this.at += length));
+    if (length < 0) return null;
+    if ((this.at += length) > this.bytes.length) throw new Error('a record runs past its end');
+    return new View(this.#memory, this.#base + this.at - length, length);
   }
 
   #longTail(low: number, fifth: number): number {

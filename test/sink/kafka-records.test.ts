@@ -106,9 +106,18 @@ test('a topic that was made anew fails the task, rather than lose its first reco
   await worker.tasksAre(name, 'PAUSED');
   await java.run('delete', { topic });
   await until(() => newTopic(1, topic));
+  const failure = async (connector: string) => (await worker.tasksAre(connector, 'FAILED'))[0].trace;
+  const producer = { 'client.id': topic };
+  await send(topic, numbered(4, 10), producer);
   await worker.call('PUT', `/connectors/${name}/resume`);
-  const [{ trace }] = await worker.tasksAre(name, 'FAILED');
-  assert.match(trace, /ends at offset 0, but is stored up to 3/);
+  assert.match(await failure(name), /was deleted and made anew/);
+
+  // Another connector knows nothing of the old topic, but notices a new one that is shorter.
+  await worker.call('DELETE', `/connectors/${name}`);
+  await java.run('delete', { topic });
+  await until(() => newTopic(1, topic));
+  assert.match(await failure(await worker.create(strings(archive, topic))), /ends at offset 0, but is stored up to 3/);
+  await archive.holds(topic, numbered(3));
 });
 
 test('a hundred partitions, some of them idle, and a backlog of many fetches', async () => {

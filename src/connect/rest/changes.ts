@@ -80,7 +80,7 @@ function update<Next extends Connector | undefined>(
 
 export async function remove(worker: Worker, call: Call): Promise<Answer> {
   await update(worker, call, () => undefined);
-  await worker.statuses.forget(call.parts[0]!);
+  await worker.statuses.forget(call.parts[0]!, 'task-v1', 'topic-v1');
   return { status: 204 };
 }
 

@@ -14,7 +14,7 @@ import { SinkFailure } from '../../sink/contract.js';
 import { kafkaTopicOf } from '../../sink/names.js';
 import { openSink } from '../../sink/sink.js';
 import type { Connector } from '../connector-store.js';
-import { partitionsOf } from '../local-tasks.js';
+import { partitionsOf } from '../partitions.js';
 import { groupOf } from '../task.js';
 import type { Worker } from '../worker.js';
 import { isObject, RestError, type Call } from './http.js';
@@ -82,6 +82,8 @@ async function move(worker: Worker, { name, config }: Connector, moves: readonly
       const offset = await sink.readOffset(topic, partition);
       if (offset !== undefined) offsets.push({ topic, partition, offset });
     }
+    // Whoever sets the offsets has taken account of any topic that was made anew.
+    await worker.statuses.forget(name, 'topic-id-v1');
     return offsets;
   } catch (error) {
     throw error instanceof SinkFailure ? new RestError(400, error.message) : error;
