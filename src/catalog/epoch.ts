@@ -18,6 +18,8 @@ interface ShardCopy {
   readonly refreshes: number;
   /** Every write up to this sequence number is done, though perhaps not yet visible. */
   readonly checkpoint: number;
+  /** The highest sequence number. Under an asynchronous translog, the checkpoint trails it by seconds. */
+  readonly latest: number;
 }
 
 interface TrackedCopy extends ShardCopy {
@@ -39,7 +41,7 @@ interface CopyStats {
   readonly routing?: { readonly node?: string };
   readonly docs?: { readonly count: number; readonly deleted: number };
   readonly refresh?: { readonly total: number; readonly external_total?: number };
-  readonly seq_no?: { readonly local_checkpoint: number };
+  readonly seq_no?: { readonly local_checkpoint: number; readonly max_seq_no: number };
 }
 
 interface Stats {
@@ -54,6 +56,7 @@ const STATS_FILTER = [
   'refresh.total',
   'refresh.external_total',
   'seq_no.local_checkpoint',
+  'seq_no.max_seq_no',
 ]
   .map((path) => `indices.*.shards.*.${path}`)
   .concat('indices.*.uuid', '_shards.failed')
@@ -86,6 +89,7 @@ async function readCopies({ cluster, index: name }: Target, isSmall: boolean): P
           signature,
           refreshes,
           checkpoint: seq_no?.local_checkpoint ?? -1,
+          latest: seq_no?.max_seq_no ?? -1,
         };
       }),
     ),
@@ -155,4 +159,15 @@ export function tailsSince(then: Epoch, now: Epoch, { indices }: Table): Tail[] 
     shard: { number: copies[0]!.shard, node: copies[0]!.node },
     query: anyOf(copies.map(({ id, index }) => allOf([{ term: { _index: index } }, recent(id)]))),
   }));
+}
+
+/** Covers what another copy of a shard may show beyond the copy that searches prefer. Any search can fall back on it. */
+export function tailsOfReplicas(epoch: Epoch, table: Table): Tail[] {
+  const shards = new Map<string, TrackedCopy[]>();
+  for (const copy of epoch.copies) shards.set(copy.id, [...(shards.get(copy.id) ?? []), copy]);
+  const copies = [...shards.values()]
+    .filter((all) => all.length > 1 && all.some((a) => all.some((b) => a.visible < b.latest)))
+    .flat();
+  const unexamined = copies.map((copy) => ({ ...copy, signature: '' }));
+  return tailsSince({ ...epoch, copies: unexamined }, { ...epoch, copies }, table) ?? [];
 }

@@ -1,6 +1,6 @@
 import { matchAll, type Query } from '../elastic/dsl.js';
 import type { Target } from '../elastic/search.js';
-import { tailsSince, type Epoch } from './epoch.js';
+import { tailsOfReplicas, tailsSince, type Epoch } from './epoch.js';
 import type { Column, Table } from './table.js';
 
 /** The documents that a check looks at. */
@@ -50,14 +50,12 @@ export class Facts {
     for (const [since, group] of outdated) {
       const earlier = group.map((column) => this.#entry(check, column));
       const tails = since && epoch.documents > SMALL_TABLE ? tailsSince(since, epoch, whole.table) : undefined;
-      const parts = tails
-        ? [
-            Promise.all(earlier.map((entry) => entry!.fact)),
-            ...tails.map(({ shard, query }) =>
-              check.examine({ ...whole, target: { ...whole.target, shard }, query }, group),
-            ),
-          ]
-        : [check.examine({ ...whole, query: matchAll }, group)];
+      const parts = [
+        tails ? Promise.all(earlier.map((entry) => entry!.fact)) : check.examine({ ...whole, query: matchAll }, group),
+        ...(tails ?? tailsOfReplicas(epoch, whole.table)).map(({ shard, query }) =>
+          check.examine({ ...whole, target: { ...whole.target, shard }, query }, group),
+        ),
+      ];
       const examined = Promise.all(parts);
       group.forEach((column, i) => {
         const fact = examined.then((lists) => lists.map((list) => list[i] as Fact).reduce((a, b) => check.merge(a, b)));
