@@ -5,6 +5,7 @@ import { digest } from '../catalog/names.js';
 import { StalePlanError } from '../catalog/reliance.js';
 import type { EngineJob, Engines, TableDefinition } from '../engine/contract.js';
 import { SqlError, SqlState } from '../sql/error.js';
+import { LONG_SCRIPT, parseLongScript } from '../sql/long-scripts.js';
 import { keyOf, type QualifiedName } from '../sql/names.js';
 import { parseStatement, type Statement } from '../sql/parser.js';
 import { printSql } from '../sql/printer.js';
@@ -37,9 +38,13 @@ export function isMistake(error: unknown): error is SqlError {
   return error instanceof SqlError && /^(42|22)/.test(error.code);
 }
 
+async function parse(text: string, signal: AbortSignal): Promise<Statement> {
+  return text.length < LONG_SCRIPT ? parseStatement(text) : (await parseLongScript(text, signal))[0]!;
+}
+
 /** A wrong answer is worse than none, so the printer must be able to give this tree back. */
-function requirePrintable(tree: Node): void {
-  if (fingerprint(parseStatement(printSql(tree)).tree) === fingerprint(tree)) return;
+async function requirePrintable(tree: Node, signal: AbortSignal): Promise<void> {
+  if (fingerprint((await parse(printSql(tree), signal)).tree) === fingerprint(tree)) return;
   throw new SqlError(SqlState.featureNotSupported, 'this query uses syntax that is not supported over indices');
 }
 
@@ -194,8 +199,8 @@ export class Analyzer {
       );
     });
     const query = markParameters('ExplainStmt' in parsed ? printSql(parsed.ExplainStmt.query!) : given, typeNames);
-    const { text, tree } = parseStatement(await this.engines.bind(job, query));
-    requirePrintable(tree);
+    const { text, tree } = await parse(await this.engines.bind(job, query), job.context.signal);
+    await requirePrintable(tree, job.context.signal);
     removeMarkers(tree);
     const { size, viewsRead } = expandViews(tree, views);
     return { text, tree, size: text.length + size, viewsRead };
