@@ -12,8 +12,11 @@ import { measureExport } from './export.js';
 import { drainScroll, floors, scrolledFloors } from './floors.js';
 import { measureIdle } from './idle.js';
 import { loadCluster, loadPostgres } from './load.js';
+import { measureLoader } from './loader.js';
 import { measureLookups } from './lookups.js';
 import { parseOptions } from './options.js';
+import { measureSearch } from './search.js';
+import { measureSink } from './sink.js';
 import { onDynamicCopy } from './tables.js';
 import { quick, thorough } from './timing.js';
 import { startTrino, trinoRows } from './trino.js';
@@ -89,6 +92,7 @@ async function runQueries(clusterUrl: string, cluster: Cluster): Promise<string[
     const failures: string[] = [];
     if (options.core.length > 0) failures.push(...(await runCore(clusterUrl, cluster, postgres, ours)));
     if (options.dashboards.length > 0) failures.push(...(await runDashboards(postgres, ours)));
+    if (options.search) failures.push(...(await measureSearch(client, cluster, schedule)));
     if (options.lookups) await measureLookups(client.port, cluster, options, log);
     console.log(
       `\nwarm start to first answer: ${firstAnswerMs.toFixed(0)} ms\npeak memory of the server: ${peakMemory()}`,
@@ -101,14 +105,19 @@ async function run(): Promise<string[]> {
   const memory = `${Math.round(totalmem() / 2 ** 30)} GB`;
   const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${memory}, Node.js ${process.version}`;
   console.log(`${options.rows.toLocaleString('en')} rows, seed ${options.seed}; ${machine}`);
+  const { core, dashboards, lookups, search } = options;
+  const wantsQueries = core.length + dashboards.length > 0 || lookups || search;
+  const failures = options.sink ? await measureSink(options.rows) : [];
+  if (!wantsQueries && !options.export && !options.loader) return failures;
   const clusterUrl =
     process.env.ES_URL || urlOf(await startOpenSearch({ keepDataAs: keepDataAs('opensearch'), heapMb: 2048, log }));
   const cluster = new Cluster({ url: clusterUrl });
-  await loadCluster(cluster, options, false, log);
-  const failures =
-    options.core.length + options.dashboards.length > 0 || options.lookups ? await runQueries(clusterUrl, cluster) : [];
-  if (options.lookups) await measureIdle(clusterUrl);
-  return options.export ? [...failures, ...(await measureExport(clusterUrl, options.rows))] : failures;
+  if (wantsQueries || options.export) await loadCluster(cluster, options, false, log);
+  if (wantsQueries) failures.push(...(await runQueries(clusterUrl, cluster)));
+  if (lookups) await measureIdle(clusterUrl);
+  if (options.export) failures.push(...(await measureExport(clusterUrl, options.rows)));
+  if (options.loader) failures.push(...(await measureLoader(clusterUrl, options)));
+  return failures;
 }
 
 const failures = await run().catch((error: Error) => [error.message]);

@@ -7,13 +7,16 @@ export interface Options {
   readonly core: readonly Query[];
   readonly dashboards: readonly Query[];
   readonly lookups: boolean;
+  readonly search: boolean;
   readonly export: boolean;
+  readonly loader: boolean;
+  readonly sink: boolean;
   readonly trino: boolean;
   readonly dynamic: boolean;
   readonly quick: boolean;
 }
 
-const suites = ['core', 'dashboards', 'lookups', 'export'];
+const suites = ['core', 'dashboards', 'lookups', 'search', 'export', 'loader', 'sink'];
 
 function positive(text: string): number {
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
@@ -39,16 +42,17 @@ export function parseOptions(): Options {
       'core',
       'dashboards',
       'lookups',
+      'search',
     ])
     .option('--only <names>', 'only these queries, with commas between', someOf(names))
-    .option('--rows <number>', 'rows in weblogs', positive, 1_000_000)
+    .option('--rows <number>', 'rows in weblogs, and records in the topic', positive, 1_000_000)
     .option('--seed <number>', 'seed of the generated rows', positive, 1)
     .option('--dynamic', 'also time a dynamically mapped copy of the indices', false)
     .option('--no-trino', 'leave Trino out')
     .option('--quick', 'check the answers, but time each query only once', false)
     .parse();
   const { suite, only, ...flags } = command.opts<
-    Omit<Options, 'core' | 'dashboards' | 'lookups' | 'export'> & { suite: string[]; only?: string[] }
+    Pick<Options, 'rows' | 'seed' | 'trino' | 'dynamic' | 'quick'> & { suite: string[]; only?: string[] }
   >();
   const chosen = (name: keyof typeof all) =>
     suite.includes(name) ? all[name].filter((query) => only?.includes(query.name) ?? true) : [];
@@ -57,9 +61,12 @@ export function parseOptions(): Options {
     core: chosen('core'),
     dashboards: chosen('dashboards'),
     lookups: suite.includes('lookups') && !only,
+    search: suite.includes('search') && !only,
     export: suite.includes('export'),
+    loader: suite.includes('loader'),
+    sink: suite.includes('sink'),
   };
-  if (options.core.length + options.dashboards.length === 0 && !options.lookups && !options.export)
+  if (only && options.core.length + options.dashboards.length === 0)
     command.error('error: no query named by --only is in the chosen --suite.');
   return options;
 }

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { isIndexExpression } from '../config/index-names.js';
 import { parseReply } from '../elastic/cluster.js';
 import { optional } from '../elastic/error.js';
 import { SqlError, SqlState } from '../sql/error.js';
@@ -6,7 +7,7 @@ import { coalesce } from './coalesce.js';
 import { fetchDefinitions, type IndexDefinitions } from './index-definition.js';
 import { LiveTable, type Reach } from './live-table.js';
 import { readMapping, type IndexMapping } from './mapping.js';
-import { isIndexExpression, mayBeCut, sqlNames } from './names.js';
+import { mayBeCut, sqlNames } from './names.js';
 import { buildTable, type Table } from './table.js';
 
 export interface ListedTable<Kind = Table> {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digest } from '../bytes/digest.js';
 
 const MAX_NAME_BYTES = 63;
 const HASH_LENGTH = 6;
@@ -6,10 +6,6 @@ const HASH_LENGTH = 6;
 function cut(name: string, bytes: number): string {
   if (Buffer.byteLength(name) <= bytes) return name;
   return name.slice(0, new TextEncoder().encodeInto(name, new Uint8Array(bytes)).read);
-}
-
-export function digest(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
 }
 
 /** The SQL name for each of a set of names: cut as PostgreSQL cuts it, with a hash where two would collide. */
@@ -28,11 +24,6 @@ export function sqlNames(names: readonly string[]): Map<string, string> {
 /** A cut drops a whole character, which has up to four bytes. */
 export function mayBeCut(sqlName: string): boolean {
   return Buffer.byteLength(sqlName) > MAX_NAME_BYTES - 4;
-}
-
-/** Anything else would mean more than a name to the cluster: a list, an exclusion, date math, a remote or an API. */
-export function isIndexExpression(name: string): boolean {
-  return !/^[-+_]|^\.\.?$|[\\/?"<>| ,#:]/.test(name);
 }
 
 export function compareBytes(a: string, b: string): number {

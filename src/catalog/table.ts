@@ -1,9 +1,10 @@
+import { digest } from '../bytes/digest.js';
 import { fieldType } from '../rows/field-types.js';
 import type { QualifiedName } from '../sql/names.js';
 import { WIDENING, type ColumnType, type SqlType } from '../sql/types.js';
 import type { IndexedCopy } from './indexed-copy.js';
 import type { IndexMapping, MappedField } from './mapping.js';
-import { compareBytes, digest, sqlNames } from './names.js';
+import { compareBytes, sqlNames } from './names.js';
 
 export const MAX_COLUMNS = 1600;
 

@@ -1,5 +1,6 @@
 import type { Node } from 'jsonc-parser';
 import { readColumnType } from './column-types.js';
+import { isIndexExpression } from './index-names.js';
 import { JsonFile } from './json-file.js';
 import { readSchema, readSqlName, readTableName } from './sql-names.js';
 import { filesIn } from './text-file.js';
@@ -33,7 +34,7 @@ export interface TableDescription {
 const MAX_COLUMNS = 1600;
 
 function readIndex(text: string): string {
-  if (text === '' || /^[-+_]|^\.\.?$|[\\/?"<>| ,#:]|\p{Lu}/u.test(text))
+  if (text === '' || !isIndexExpression(text) || text !== text.toLowerCase())
     throw new InvalidValue(`must be the lower-case name of one index or alias, not ${JSON.stringify(text)}`);
   return text;
 }

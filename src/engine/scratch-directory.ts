@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
 import { lstatSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
+import { digest } from '../bytes/digest.js';
 
 /** A process ID means nothing on another host or in another container that shares the parent directory. */
-const PREFIX = `elastigres-engine-${createHash('sha256').update(hostname()).digest('hex').slice(0, 8)}-`;
+const PREFIX = `elastigres-engine-${digest(hostname()).slice(0, 8)}-`;
 
 const inUse = new Set<string>();
 

@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
-import { createHash } from 'node:crypto';
 import { accessSync, constants, existsSync, readFileSync, renameSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { digest } from '../bytes/digest.js';
 import { cacheDirectory } from '../config/cache-directory.js';
 import { TEMPLATE_METADATA, type Metadata } from './messages.js';
 import { ScratchDirectory } from './scratch-directory.js';
@@ -15,7 +15,7 @@ const BUILDER = fileURLToPath(new URL('./worker/build-template.js', import.meta.
 function templateName(): string {
   const entry = createRequire(import.meta.url).resolve('@electric-sql/pglite');
   const { version } = JSON.parse(readFileSync(join(dirname(entry), '../package.json'), 'utf8')) as { version: string };
-  return `pglite-${version}-${createHash('sha256').update(JSON.stringify(templateSql)).digest('hex').slice(0, 16)}`;
+  return `pglite-${version}-${digest(JSON.stringify(templateSql)).slice(0, 16)}`;
 }
 
 function isBuilt(template: string): boolean {

@@ -74,7 +74,7 @@ async function moveFile(from: string, to: string, source: Stats): Promise<void> 
     await link(from, to);
   } catch (error) {
     // A move that was killed between its two steps left both names.
-    const target = hasCode(error, 'EEXIST') && from !== to ? await lstat(to) : undefined;
+    const target = hasCode(error, 'EEXIST') && from !== to ? await lstat(to).catch(ignoring('ENOENT')) : undefined;
     if (target?.ino !== source.ino || target.dev !== source.dev) throw error;
   }
   await unlink(from).catch(ignoring('ENOENT'));

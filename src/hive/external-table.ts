@@ -1,7 +1,8 @@
 import type { RecordType } from '../avro/contract.js';
 import { stringifyExactJson } from '../avro/exact-json.js';
+import { digest } from '../bytes/digest.js';
 import type { ExternalColumn, ExternalRead, ExternalTable, Partition } from '../catalog/external.js';
-import { digest, sqlNames } from '../catalog/names.js';
+import { sqlNames } from '../catalog/names.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import { schemaOfColumns } from './column-schema.js';
 import { failureOf } from './failures.js';

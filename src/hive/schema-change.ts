@@ -1,7 +1,7 @@
 // Whether a table should take the schema that a writer has, and how it keeps one.
-import { createHash } from 'node:crypto';
 import { AvroError } from '../avro/contract.js';
 import { compileProjection } from '../avro/project.js';
+import { digest } from '../bytes/digest.js';
 import type { AvroTable } from './contract.js';
 import { SCHEMA_LITERAL, SCHEMA_URL, schemaSourceOf, type HiveColumn, type HiveTable } from './records.js';
 import { parseRecord, type TableLayout } from './table-layout.js';
@@ -13,7 +13,7 @@ const SCHEMA_VERSION = 'elastigres.schema.version';
 const MAX_LITERAL_BYTES = 4000;
 
 export function schemaDigest({ schemaText }: TableLayout): string {
-  return createHash('sha256').update(schemaText).digest('hex').slice(0, 32);
+  return digest(schemaText).slice(0, 32);
 }
 
 export async function schemaParameters(

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { digest } from '../catalog/names.js';
+import { digest } from '../bytes/digest.js';
 import { failedWith, type FileStatus, type FileSystem } from '../hdfs/contract.js';
 import type { InputFile } from './contract.js';
 import { isDate } from './periods.js';

@@ -1,7 +1,7 @@
 // Rejected rows under FailurePath. Names follow from content, so a second load of the same files finds its rejects
 // already there. Nothing is ever replaced or deleted.
 import { posix } from 'node:path';
-import { digest } from '../catalog/names.js';
+import { digest } from '../bytes/digest.js';
 import { failedWith, type FileSystem } from '../hdfs/contract.js';
 import { publish, readWhole } from '../hdfs/files.js';
 import type { Reject } from './contract.js';

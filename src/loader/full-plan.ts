@@ -1,5 +1,5 @@
 // What `full` has to load, and into which index. Planning changes nothing.
-import { digest } from '../catalog/names.js';
+import { digest } from '../bytes/digest.js';
 import { fingerprintOf, readDirectory, type Directory } from './directories.js';
 import { isSameFile, type Status } from './status.js';
 import { datesOf, type Step, type TableLoad } from './table-load.js';

@@ -1,6 +1,6 @@
 // Sends the rows under a FailurePath again. The files are only read, so a row that fails again is still in them.
 import { isUtf8 } from 'node:buffer';
-import { isIndexExpression } from '../catalog/names.js';
+import { isIndexExpression } from '../config/index-names.js';
 import { BulkBody, MAX_ID_BYTES, sendBulk } from '../elastic/bulk.js';
 import type { FileStatus, FileSystem } from '../hdfs/contract.js';
 import type { Counts } from './contract.js';

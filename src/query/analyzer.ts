@@ -1,7 +1,7 @@
 import type { Node } from 'libpg-query';
 import { LRUCache } from 'lru-cache';
+import { digest } from '../bytes/digest.js';
 import type { Catalog } from '../catalog/catalog.js';
-import { digest } from '../catalog/names.js';
 import { StalePlanError } from '../catalog/reliance.js';
 import type { EngineJob, Engines, TableDefinition } from '../engine/contract.js';
 import { SqlError, SqlState } from '../sql/error.js';

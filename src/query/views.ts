@@ -1,5 +1,5 @@
 import type { Node } from 'libpg-query';
-import { digest } from '../catalog/names.js';
+import { digest } from '../bytes/digest.js';
 import type { TableDefinition } from '../engine/contract.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import { keyOf, TEMPORARY_SCHEMA } from '../sql/names.js';

@@ -39,19 +39,8 @@ export const rowsOf = (numbers: number[], word = 'w') => numbers.map((n) => `${n
 const root = temporaryDirectory();
 export const newDirectory = () => mkdtempSync(join(root, 'site-'));
 
-/** The plain proxy takes every DELETE for the end of a scroll. */
-class IndexProxy extends FaultProxy {
-  override reset() {
-    super.reset();
-    this.inject(
-      ({ method, body }) => method === 'DELETE' && body === '',
-      async (_, { path }) => ({ status: 200, body: JSON.stringify(await cluster('DELETE', path.slice(1))) }),
-    );
-  }
-}
-
 export async function startProxy(t: TestContext) {
-  const proxy = await new IndexProxy().start();
+  const proxy = await new FaultProxy().start();
   t.after(() => proxy.stop());
   return proxy;
 }

@@ -104,7 +104,8 @@ export class FaultProxy {
     const reply = { status: response.status, body: await response.text() };
     const id = /^\{"_scroll_id":"([^"]+)"/.exec(reply.body)?.[1];
     if (id && !this.scrolls.seen.has(id)) for (const ids of Object.values(this.scrolls)) ids.add(id);
-    if (method === 'DELETE') for (const cleared of JSON.parse(body).scroll_id ?? []) this.scrolls.open.delete(cleared);
+    if (method === 'DELETE')
+      for (const cleared of JSON.parse(body || '{}').scroll_id ?? []) this.scrolls.open.delete(cleared);
     this.#noteSnapshots({ method, path, body }, reply);
     return reply;
   }
@@ -114,7 +115,7 @@ export class FaultProxy {
     if (id && !this.snapshots.has(id) && !this.#released.has(id))
       this.snapshots.set(id, { kind: reply.body.startsWith('{"pit_id"') ? 'pointInTime' : 'scroll', isTold: false });
     if (method !== 'DELETE') return;
-    for (const released of Object.values<string>(JSON.parse(body)).flat()) {
+    for (const released of Object.values<string>(JSON.parse(body || '{}')).flat()) {
       this.snapshots.delete(released);
       this.#released.add(released);
     }

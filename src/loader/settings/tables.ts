@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import iconv from 'iconv-lite';
-import { isIndexExpression } from '../../catalog/names.js';
 import type { HadoopSettings } from '../../config/hadoop.js';
+import { isIndexExpression } from '../../config/index-names.js';
 import { filesIn } from '../../config/text-file.js';
 import { InvalidValue, oneOf, readBoolean, readSetting } from '../../config/values.js';
 import { readXml, type XmlElement } from '../../config/xml.js';
