@@ -20,11 +20,12 @@ interface Backlog {
   readonly codec: string;
 }
 
+// Strings are quicker, so there are more of them: starting a connector should be a small part of each run.
 const backlogs: Backlog[] = [
   { converter: 'JSON', partitions: 4, times: 1, codec: 'none' },
-  { converter: 'string', partitions: 4, times: 1, codec: 'none' },
+  { converter: 'string', partitions: 4, times: 4, codec: 'none' },
   { converter: 'JSON', partitions: 100, times: 1, codec: 'none' },
-  { converter: 'string', partitions: 100, times: 1, codec: 'none' },
+  { converter: 'string', partitions: 100, times: 4, codec: 'none' },
   // Compressed, to spare the disk.
   { converter: 'JSON', partitions: 4, times: 10, codec: 'lz4' },
 ];
@@ -67,7 +68,8 @@ async function call(worker: SinkWorker, method: string, path: string, body?: obj
 }
 
 async function waitUntilStored(worker: SinkWorker, name: string, records: number): Promise<void> {
-  for (let poll = 1; ; poll++) {
+  const deadline = Date.now() + 30 * 60_000;
+  for (let poll = 1; Date.now() < deadline; poll++) {
     await sleep(50);
     const { offsets } = await call(worker, 'GET', `${name}/offsets`);
     let stored = 0;
@@ -76,6 +78,7 @@ async function waitUntilStored(worker: SinkWorker, name: string, records: number
     const [task] = poll % 100 === 0 ? (await call(worker, 'GET', `${name}/status`)).tasks : [];
     if (task?.state === 'FAILED') throw new Error(task.trace);
   }
+  throw new Error('the records were not stored in half an hour');
 }
 
 /** Records a second, from creating a connector until all are stored. */

@@ -1,5 +1,6 @@
 // Record batches of format 2 (https://kafka.apache.org/documentation/#recordbatch). The library's reader makes several
 // BigInts and buffers for each record, and inflates a whole answer at once.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { crc32c, Reader } from '@platformatic/kafka';
 import { freeBytes } from '../bytes/free.js';
 import { loadCodec, loadedCodec } from './compression.js';
@@ -22,6 +23,7 @@ export interface Chunk {
 }
 
 export interface Slice {
+  /** Emptied when the next slice is asked for. */
   readonly records: KafkaRecord[];
   /** Past the records, and past any markers and aborted records among them. */
   readonly nextOffset: number;
@@ -54,6 +56,11 @@ const offsetAfter = (bytes: Buffer, at: number): number => longAt(bytes, at) + b
 
 /** The library copies a plain buffer before it sums it, but not one of its own. */
 const checksumOf = (batch: Buffer): number => crc32c(Reader.from(batch.subarray(At.attributes)).buffer);
+
+/** A small buffer may share its memory with others, and is left to the collector. */
+export function freeUnshared(bytes: Buffer): void {
+  if (bytes.length === bytes.buffer.byteLength) freeBytes(bytes);
+}
 
 /** A broker cuts its answer anywhere. Undefined if not even one batch is whole. */
 export function wholeBatches(name: string, bytes: Buffer): { bytes: Buffer; nextOffset: number } | undefined {
@@ -108,7 +115,7 @@ function transactionFilter({ aborted }: Chunk): (batch: Buffer) => boolean {
 export async function* slicesOf(chunk: Chunk): AsyncGenerator<Slice> {
   const { bytes, from } = chunk;
   const isHidden = transactionFilter(chunk);
-  let records: KafkaRecord[] = [];
+  const records: KafkaRecord[] = [];
   let size = 0;
   const inflated: Buffer[] = [];
   for (let at = 0; at < bytes.length;) {
@@ -121,8 +128,7 @@ export async function* slicesOf(chunk: Chunk): AsyncGenerator<Slice> {
         const body = (loadedCodec(codec) ?? (await loadCodec(codec)))(batch.subarray(At.records));
         readRecords(batch, body, from, records);
         size += body.length;
-        // A small buffer may share its memory with others.
-        if (codec !== 0 && body.length === body.buffer.byteLength) inflated.push(body);
+        if (codec !== 0) inflated.push(body);
       }
     } catch (error) {
       const place = `offset ${longAt(batch, 0)} of ${chunk.name}`;
@@ -130,7 +136,10 @@ export async function* slicesOf(chunk: Chunk): AsyncGenerator<Slice> {
     }
     if (at < bytes.length && records.length < SLICE_RECORDS && size < SLICE_BYTES) continue;
     yield { records, nextOffset: offsetAfter(batch, 0) };
-    [records, size] = [[], 0];
-    for (const body of inflated.splice(0)) freeBytes(body);
+    // A waiting reader's variables would keep them alive.
+    records.length = size = 0;
+    inflated.splice(0).forEach(freeUnshared);
+    // Otherwise the next fetch, commits and heartbeats would all wait for the end of the chunk.
+    await nextTurn();
   }
 }

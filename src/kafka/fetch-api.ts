@@ -1,6 +1,6 @@
 // Fetch, version 12, with each partition's records left as bytes.
 import { createAPI, fetchV12, ProtocolError, type Reader } from '@platformatic/kafka';
-import type { AbortedTransaction } from './batches.js';
+import { freeUnshared, type AbortedTransaction } from './batches.js';
 import type { TopicPartition } from './client.js';
 
 export interface Wanted extends TopicPartition {
@@ -58,12 +58,17 @@ function readPartition(reader: Reader, topic: string): Fetched {
     firstOffset: Number(reader.readInt64()),
   }));
   const length = Math.max(0, reader.skip(4).readUnsignedVarInt() - 1);
-  const bytes = reader.buffer.slice(reader.position, reader.position + length);
+  const pieces = reader.buffer.subarray(reader.position, reader.position + length).buffers;
+  const bytes = Buffer.concat(pieces);
   reader.skip(length);
   return { topic, partition, error: code === 0 ? undefined : new ProtocolError(code), stableOffset, aborted, bytes };
 }
 
 function parseResponse(_id: number, _key: number, _version: number, reader: Reader): Fetched[] {
+  // The pieces that came from the socket have lived long enough for the collector to overlook them. The library is
+  // done with them by the next turn, but may keep the two at the ends.
+  const pieces = reader.buffer.buffers.slice(1, -1);
+  setImmediate(() => pieces.forEach(freeUnshared));
   const code = reader.skip(4).readInt16();
   if (code !== 0) throw new ProtocolError(code);
   return readList(reader.skip(4), () => {

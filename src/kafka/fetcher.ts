@@ -184,8 +184,8 @@ export class Fetcher {
 
   #release({ bytes }: Chunk): void {
     this.#held -= bytes.length;
-    // A chunk larger than one read from a socket was copied together, so nothing else shares its memory.
-    if (bytes.length > 1 << 16) freeBytes(bytes);
+    // Each chunk is a copy, and only a small one comes from the pool that buffers share.
+    if (bytes.length >= Buffer.poolSize) freeBytes(bytes);
     for (const lane of this.#lanes.values()) if (lane.demands.size > 0) void this.#run(lane);
   }
 }

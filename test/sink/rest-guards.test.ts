@@ -57,6 +57,7 @@ test('bodies that are too large, too deep or not JSON get a plain refusal', asyn
     assert.doesNotMatch(answer.body, /hunter2/);
   }
   assert.equal((await call(`${worker.url}/connectors/%ff`)).status, 400);
+  assert.equal((await worker.call('PUT', '/connector-plugins/HdfsSink/config/validate', {})).status, 400);
 });
 
 test('an empty body that is labelled JSON, a byte order mark and odd names all work', async () => {

@@ -211,6 +211,5 @@ test('plug-ins and validation', async () => {
     const given = { ...config, name: 'NAME', 'errors.tolerance': tolerance };
     await agree(200, 'PUT', '/connector-plugins/PLUGIN/config/validate', given, outline);
   }
-  await agree(400, 'PUT', '/connector-plugins/PLUGIN/config/validate', common, anyMessage);
   await agree(400, 'PUT', '/connector-plugins/Other/config/validate', config, anyMessage);
 });

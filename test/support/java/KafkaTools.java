@@ -5,7 +5,7 @@ import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.*;
-import java.util.concurrent.Future;
+import java.util.concurrent.*;
 import org.apache.kafka.clients.admin.*;
 import org.apache.kafka.clients.consumer.*;
 import org.apache.kafka.clients.producer.*;
@@ -45,7 +45,7 @@ public class KafkaTools {
   static Object run(JsonNode request) throws Exception {
     String topic = request.path("topic").asText();
     switch (request.get("command").asText()) {
-      case "create" -> admin.createTopics(List.of(new NewTopic(topic, request.path("partitions").asInt(1), (short) 1))).all().get();
+      case "create" -> create(topic, request.path("partitions").asInt(1));
       case "grow" -> admin.createPartitions(Map.of(topic, NewPartitions.increaseTo(request.get("partitions").asInt()))).all().get();
       case "delete" -> admin.deleteTopics(List.of(topic)).all().get();
       case "expire" -> admin.deleteRecords(Map.of(new TopicPartition(topic, 0), RecordsToDelete.beforeOffset(request.get("before").asLong()))).all().get();
@@ -69,6 +69,22 @@ public class KafkaTools {
       default -> throw new IllegalArgumentException("unknown command");
     }
     return null;
+  }
+
+  /** Waits for each partition's leader: a producer whose first batch is refused can get stuck on its sequence numbers. */
+  static void create(String topic, int partitions) throws Exception {
+    admin.createTopics(List.of(new NewTopic(topic, partitions, (short) 1))).all().get();
+    var ends = new HashMap<TopicPartition, OffsetSpec>();
+    for (int partition = 0; partition < partitions; partition++) ends.put(new TopicPartition(topic, partition), OffsetSpec.latest());
+    for (int tries = 1; ; tries++) {
+      try {
+        admin.listOffsets(ends).all().get();
+        return;
+      } catch (ExecutionException error) {
+        if (tries == 100) throw error;
+        Thread.sleep(100);
+      }
+    }
   }
 
   static KafkaProducer<byte[], byte[]> producer(JsonNode request) {
@@ -108,14 +124,18 @@ public class KafkaTools {
   }
 
   /** Sends `count` records, going round `values` and round the partitions. */
-  static void fill(String topic, JsonNode request) {
+  static void fill(String topic, JsonNode request) throws Exception {
+    var failures = new ConcurrentLinkedQueue<Exception>();
     var values = new ArrayList<byte[]>();
     request.get("values").forEach(value -> values.add(bytes(value)));
     var producer = producer(request);
     int partitions = request.get("partitions").asInt();
     for (int index = 0, count = request.get("count").asInt(); index < count; index++)
-      producer.send(new ProducerRecord<>(topic, index % partitions, null, values.get(index % values.size())));
+      producer.send(new ProducerRecord<>(topic, index % partitions, null, values.get(index % values.size())), (sent, error) -> {
+        if (error != null) failures.add(error);
+      });
     producer.flush();
+    if (!failures.isEmpty()) throw failures.peek();
   }
 
   static List<Object> read(String topic) {
