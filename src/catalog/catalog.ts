@@ -23,6 +23,7 @@ export interface CatalogParts {
 }
 
 const MAX_EXTERNAL_TABLES = 2000;
+const MANY_TABLES = 200;
 
 function isOpenToExternal(schema: string): boolean {
   return schema !== PUBLIC_SCHEMA && !isSystemSchema(schema);
@@ -73,12 +74,19 @@ export class Catalog {
     return table && { kind: 'external', table };
   }
 
+  /** The names of the cluster's tables, if they are so many that their columns would be slow to read. */
+  async namesOfMany(): Promise<QualifiedName[] | undefined> {
+    const names = (await this.parts.indices?.names()) ?? [];
+    const isShown = (name: QualifiedName): boolean => !this.#described.has(keyOf(name)) && !this.views.has(keyOf(name));
+    return names.length >= MANY_TABLES ? names.filter(isShown) : undefined;
+  }
+
   /** Every table that no view hides. The second source's failure must not keep clients from finding the indices. */
-  async list(warn: (message: string) => void): Promise<ListedTable<Table | ExternalTable>[]> {
+  async list(warn: (message: string) => void, wantsIndices: boolean): Promise<ListedTable<Table | ExternalTable>[]> {
     const { described, indices, external } = this.parts;
     const [lives, listed = [], externals = []] = await Promise.all([
       Promise.all(described.map((table) => table.find())),
-      indices?.list(),
+      wantsIndices ? indices?.list() : undefined,
       external?.list().catch((error: unknown) => {
         if (!(error instanceof SqlError)) throw error;
         warn(`the tables of ${external.name} are not listed: ${error.message}`);

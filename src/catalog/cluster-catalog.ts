@@ -1,4 +1,6 @@
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
+import { digest } from '../bytes/digest.js';
 import { isIndexExpression } from '../config/index-names.js';
 import { parseReply } from '../elastic/cluster.js';
 import { optional } from '../elastic/error.js';
@@ -8,18 +10,11 @@ import { fetchDefinitions, type IndexDefinitions } from './index-definition.js';
 import { LiveTable, type Reach } from './live-table.js';
 import { readMapping, type IndexMapping } from './mapping.js';
 import { mayBeCut, sqlNames } from './names.js';
-import { buildTable, type Table } from './table.js';
+import { buildTable, type Table, type TableIdentity } from './table.js';
 
 export interface ListedTable<Kind = Table> {
   readonly table: Kind;
   readonly rowEstimate?: number;
-}
-
-interface Listing {
-  /** The cluster state that it was read under, if we may see that. */
-  readonly state: string | undefined;
-  readonly tables: readonly Table[];
-  readonly expiry: number;
 }
 
 interface DocumentCounts {
@@ -31,11 +26,24 @@ const MAX_LIVE_TABLES = 2000;
 const LISTING_MILLISECONDS = 30_000;
 const NO_ARRAYS: ReadonlySet<string> = new Set();
 
+/** The indices behind each name that is listed. */
+function membersOf(definitions: IndexDefinitions): Map<string, string[]> {
+  const members = new Map<string, string[]>();
+  for (const index of Object.keys(definitions).sort()) {
+    const { data_stream: stream, aliases = {} } = definitions[index]!;
+    for (const name of [index, stream, ...Object.keys(aliases)])
+      if (name && !name.startsWith('.')) members.set(name, [...(members.get(name) ?? []), index]);
+  }
+  return members;
+}
+
 /** The indices, aliases, data streams and patterns of one cluster, as the tables of one schema. */
 export class ClusterCatalog {
   readonly #live = new LRUCache<string, LiveTable>({ max: MAX_LIVE_TABLES });
-  #listing: Listing | undefined;
-  readonly #refreshListing = coalesce(() => this.#readListing());
+  #built: { readonly hash: string; readonly tables: Table[] } | undefined;
+  readonly #refreshListing = this.#remembering(() => this.#readTables());
+  /** Of the tables that `list` gives. */
+  readonly names = this.#remembering(() => this.#readNames());
 
   constructor(
     readonly schema: string,
@@ -88,29 +96,54 @@ export class ClusterCatalog {
         hint: 'Use a pattern of under 60 bytes, or an alias.',
       });
     }
-    return (await this.#refreshListing()).find((table) => table.name === name)?.index ?? name;
+    return (await this.names()).find((table) => table.name === name)?.index ?? name;
   }
 
-  async #readListing(): Promise<readonly Table[]> {
-    const version = await optional(
-      this.reach.cluster.bytes({ method: 'GET', path: '_cluster/state/version', query: { local: 'true' } }),
-    );
-    const state = version?.toString();
-    if (state !== undefined && state === this.#listing?.state && Date.now() < this.#listing.expiry)
-      return this.#listing.tables;
-    const members = new Map<string, IndexMapping[]>();
-    const definitions = parseReply<IndexDefinitions>(await fetchDefinitions(this.reach.cluster, '*'));
-    for (const index of Object.keys(definitions).sort()) {
-      const definition = definitions[index]!;
-      const mapping = readMapping(index, definition);
-      for (const name of [index, definition.data_stream, ...Object.keys(definition.aliases ?? {})]) {
-        if (name && !name.startsWith('.')) members.set(name, [...(members.get(name) ?? []), mapping]);
-      }
+  /** Keeps what `read` gives for as long as the cluster's state stays the same, if we may see that. */
+  #remembering<Value>(read: () => Promise<Value>): () => Promise<Value> {
+    let known: { state: string | undefined; value: Value; expiry: number } | undefined;
+    return coalesce(async () => {
+      const request = { method: 'GET', path: '_cluster/state/version', query: { local: 'true' } } as const;
+      const state = (await optional(this.reach.cluster.bytes(request)))?.toString();
+      if (state === undefined || state !== known?.state || Date.now() >= known.expiry)
+        known = { state, value: await read(), expiry: Date.now() + LISTING_MILLISECONDS };
+      return known.value;
+    });
+  }
+
+  async #readNames(): Promise<TableIdentity[]> {
+    const query = { filter_path: '*.aliases,*.data_stream,*.settings.index.uuid' };
+    const definitions = await this.reach.cluster.json<IndexDefinitions>({ method: 'GET', path: '*', query });
+    return this.#identities(membersOf(definitions));
+  }
+
+  async #readTables(): Promise<Table[]> {
+    const text = await fetchDefinitions(this.reach.cluster, '*');
+    const hash = digest(text);
+    if (hash === this.#built?.hash) return this.#built.tables;
+    const definitions = parseReply<IndexDefinitions>(text);
+    const mappings = new Map<string, IndexMapping>();
+    for (const [index, definition] of Object.entries(definitions)) {
+      mappings.set(index, readMapping(index, definition));
+      await yieldToOthers();
     }
-    const tables = [...sqlNames([...members.keys()])].map(([index, name]) =>
-      buildTable({ schema: this.schema, name, index }, members.get(index)!, NO_ARRAYS),
-    );
-    this.#listing = { state, tables, expiry: Date.now() + LISTING_MILLISECONDS };
+    const members = membersOf(definitions);
+    const tables: Table[] = [];
+    for (const identity of this.#identities(members)) {
+      tables.push(
+        buildTable(
+          identity,
+          members.get(identity.index)!.map((index) => mappings.get(index)!),
+          NO_ARRAYS,
+        ),
+      );
+      await yieldToOthers();
+    }
+    this.#built = { hash, tables };
     return tables;
+  }
+
+  #identities(members: ReadonlyMap<string, unknown>): TableIdentity[] {
+    return Array.from(sqlNames([...members.keys()]), ([index, name]) => ({ schema: this.schema, name, index }));
   }
 }

@@ -5,6 +5,9 @@ import type { ColumnType } from '../sql/types.js';
 /** Holds the scan tables and marker functions. Clients hide schemas whose names start with `pg_`. */
 export const INTERNAL_SCHEMA = 'pg_elastigres';
 
+/** The version of a table whose columns the job cannot see, and for which any other version will do. */
+export const OUTLINE = 'outline';
+
 /**
  * An empty table that stands for a source's table when PostgreSQL binds a query or lists its catalog, or a view of such
  * tables. Each name has at most 63 bytes.

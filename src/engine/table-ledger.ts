@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { keyOf, TEMPORARY_SCHEMA } from '../sql/names.js';
-import type { EngineJob, TableDefinition } from './contract.js';
+import { OUTLINE, type EngineJob, type TableDefinition } from './contract.js';
 import type { PlacedTable, TableChanges } from './messages.js';
 
 /** Above any OID that a worker assigns by itself, and below 2^31, since some clients read an OID as an int4. */
@@ -37,6 +37,11 @@ interface Entry {
   readonly isTemporary: boolean;
 }
 
+function serves(entry: Entry | undefined, wanted: TableDefinition | undefined, isOfRealm: boolean): boolean {
+  if (entry?.version === undefined) return false;
+  return entry.version === wanted?.version || (wanted?.version === OUTLINE && isOfRealm && !entry.isView);
+}
+
 /** The placeholder tables that one worker has, so that only changes are sent to it. */
 export class TableLedger {
   readonly #entries = new Map<string, Entry>();
@@ -56,7 +61,9 @@ export class TableLedger {
 
   /** How many tables the job would have created, or dropped for being another realm's. */
   countChanges(job: EngineJob): number {
-    const present = job.tables.filter((table) => this.#entries.get(keyOf(table))?.version === table.version).length;
+    const present = job.tables.filter((table) =>
+      serves(this.#entries.get(keyOf(table)), table, this.isOfRealm(job)),
+    ).length;
     return job.tables.length - present + (this.isOfRealm(job) ? 0 : this.size - present);
   }
 
@@ -76,7 +83,7 @@ export class TableLedger {
     const estimates: TableChanges['estimates'][number][] = [];
     for (const [key, { schema, name, version, comment, rowEstimate, columns, view }] of wanted) {
       const known = this.#entries.get(key);
-      if (known && known.rowEstimate === rowEstimate) continue;
+      if (known && (version === OUTLINE || known.rowEstimate === rowEstimate)) continue;
       const oid = this.oids.oidOf(schema, name);
       if (known) {
         estimates.push({ oid, rowEstimate });
@@ -113,8 +120,7 @@ export class TableLedger {
     const outdated = new Map<string, Entry>();
     for (const key of doubtful) {
       const entry = this.#entries.get(key);
-      if (entry && (entry.version === undefined || entry.version !== wanted.get(key)?.version))
-        outdated.set(key, entry);
+      if (entry && !serves(entry, wanted.get(key), !isNewRealm)) outdated.set(key, entry);
     }
     // Views are quick to make, so all go that could depend on what is dropped.
     const isLastingDropped = [...outdated.values()].some(({ isTemporary }) => !isTemporary);

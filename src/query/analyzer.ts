@@ -82,7 +82,7 @@ export class Analyzer {
     refuseWrites(statement.tree);
     let references = referencesOf(statement, (name) => this.engines.isSystemRelation(name));
     if (context.settings.get('search_path')?.includes('information_schema'))
-      references = { ...references, needsCatalog: true };
+      references = { ...references, needsCatalog: true, needsDetails: true };
     for (let tries = 1; ; tries++) {
       try {
         return await this.#analyzeWith(statement, references, parameterTypes, context, isFresh, within);
@@ -165,7 +165,7 @@ export class Analyzer {
     const sources = requireUnchanged(catalog, tables);
     const views = distinct(all.flatMap((view) => view.views));
     const job = {
-      ...(await jobFor(catalog, sources, views, references.needsCatalog, context)),
+      ...(await jobFor(catalog, sources, views, references, context)),
       absentTables: resolved.absent,
     };
     const [marked, description] = await withHiddenColumns(

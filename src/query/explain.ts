@@ -60,7 +60,8 @@ function describeSource(source: Source, attempt: Attempt, isAnalyzed: boolean): 
       ...common,
       Plans: [describePlan(source.plan, false, attempt, isAnalyzed)],
     };
-  if (source.kind === 'external') return { 'Node Type': 'External Scan', 'Relation Name': source.table.name, ...common };
+  if (source.kind === 'external')
+    return { 'Node Type': 'External Scan', 'Relation Name': source.table.name, ...common };
   const usage = isAnalyzed ? attempt.reader.usage.get(source) : undefined;
   return {
     'Node Type': source.kind === 'hits' ? 'Cluster Search' : 'Cluster Aggregation',

@@ -149,7 +149,7 @@ export class QueryService implements Queries {
     // An index's plan is confirmed as it is read, which the second source cannot do.
     for (const table of versions) if (catalog.peek(table)?.kind === 'external') await catalog.find(table);
     const tables = requireUnchanged(catalog, versions);
-    const job = await jobFor(catalog, tables, views, references.needsCatalog, context);
+    const job = await jobFor(catalog, tables, views, references, context);
     if (!query) return engines.execute(job, { sql: statement.text, parameters, resultFormats, scans: [] });
     if (references.needsCatalog) requireUnchanged(catalog, versions);
 

@@ -1,4 +1,4 @@
-import type { Node } from 'libpg-query';
+import type { Node, TypeName } from 'libpg-query';
 import { SqlError, SqlState } from '../sql/error.js';
 import { keyOf } from '../sql/names.js';
 import { namesOf } from '../sql/nodes.js';
@@ -14,9 +14,18 @@ export interface References {
   readonly wantsAllColumns: boolean;
   /** It can see which tables there are. */
   readonly needsCatalog: boolean;
+  /** It can see more of the tables than their names: their columns, comments or sizes. */
+  readonly needsDetails: boolean;
+  /** A table's name is also that of a type, which has its columns. */
+  readonly typeNames: ReadonlySet<string>;
 }
 
 const CATALOG_FUNCTIONS = /reg(class|type)|_privilege|_description|_to_xml|pg_get_|_is_visible|pg_\w*_size/i;
+/** What drivers read as they connect, and what lists of tables are made from. */
+const NAMES_ONLY =
+  /^(pg_(type|namespace|class|tables|am|proc|range|enum|collation|inherits|tablespace)|tables|schemata)$/;
+const NAMES_ONLY_FUNCTIONS = /reg(class|type)|pg_get_userbyid|_is_visible/gi;
+const DETAILS_OF_CLASS = ['relnatts', 'reltuples'];
 /** Clients read these often, and they say nothing of tables. */
 const WITHOUT_TABLES =
   /^pg_(settings|database|roles|user|extension|timezone_\w+|stat_activity|stat_ssl|cursors|prepared_statements)$/;
@@ -45,9 +54,15 @@ export function referencesOf({ text, tree }: Statement, isSystemRelation: (name:
   const [columns, ranges] = [new Set<string>(), new Set<string>()];
   const tables = new Map<string, References['tables'][number]>();
   let wantsAllColumns = false;
-  let needsCatalog = 'DoStmt' in tree || CATALOG_FUNCTIONS.test(text);
+  let needsDetails = 'DoStmt' in tree || CATALOG_FUNCTIONS.test(text.replaceAll(NAMES_ONLY_FUNCTIONS, ''));
+  const systemRelations = new Set<string>();
+  const typeNames = new Set<string>();
   walk(tree, (node) => {
     if ('ColumnRef' in node) columns.add(namesOf(node.ColumnRef.fields).at(-1)!);
+    const { typeName, output } = Object.values(node)[0] as { typeName?: TypeName; output?: { typeName?: TypeName } };
+    const type = typeName ?? output?.typeName;
+    // An array type's name starts with an underscore.
+    if (type) typeNames.add(namesOf(type.names).at(-1)!.replace(/^_/, ''));
     if ('JoinExpr' in node) {
       for (const name of namesOf(node.JoinExpr.usingClause)) columns.add(name);
       wantsAllColumns ||= Boolean(node.JoinExpr.isNatural ?? node.JoinExpr.alias);
@@ -58,13 +73,18 @@ export function referencesOf({ text, tree }: Statement, isSystemRelation: (name:
     const isSystem = schemaname
       ? schemaname === 'pg_catalog' || schemaname === 'information_schema'
       : isSystemRelation(relname);
-    if (isSystem) needsCatalog ||= !WITHOUT_TABLES.test(relname);
-    else tables.set(keyOf({ schema: schemaname ?? '', name: relname }), { schema: schemaname, name: relname });
+    if (!isSystem)
+      tables.set(keyOf({ schema: schemaname ?? '', name: relname }), { schema: schemaname, name: relname });
+    else if (!WITHOUT_TABLES.test(relname)) systemRelations.add(relname);
     ranges.add(alias?.aliasname ?? relname);
     wantsAllColumns ||= alias?.colnames !== undefined;
   }
   wantsAllColumns ||= columns.has('*') || [...ranges].some((range) => columns.has(range));
-  return { tables: [...tables.values()], columns, wantsAllColumns, needsCatalog };
+  needsDetails ||=
+    [...systemRelations].some((name) => !NAMES_ONLY.test(name)) ||
+    (systemRelations.has('pg_class') && (wantsAllColumns || DETAILS_OF_CLASS.some((name) => columns.has(name))));
+  const needsCatalog = needsDetails || systemRelations.size > 0 || CATALOG_FUNCTIONS.test(text);
+  return { tables: [...tables.values()], columns, wantsAllColumns, needsCatalog, needsDetails, typeNames };
 }
 
 /** A statement uses all that its views use. */
@@ -75,5 +95,7 @@ export function includingViews(own: References, views: readonly References[]): R
     columns: new Set(all.flatMap(({ columns }) => [...columns])),
     wantsAllColumns: all.some(({ wantsAllColumns }) => wantsAllColumns),
     needsCatalog: all.some(({ needsCatalog }) => needsCatalog),
+    needsDetails: all.some(({ needsDetails }) => needsDetails),
+    typeNames: new Set(all.flatMap(({ typeNames }) => [...typeNames])),
   };
 }

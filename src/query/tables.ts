@@ -2,7 +2,7 @@ import type { Catalog, SourceTable } from '../catalog/catalog.js';
 import type { ExternalTable } from '../catalog/external.js';
 import { StalePlanError } from '../catalog/reliance.js';
 import type { Table } from '../catalog/table.js';
-import type { EngineJob, TableDefinition } from '../engine/contract.js';
+import { OUTLINE, type EngineJob, type TableDefinition } from '../engine/contract.js';
 import { SqlState } from '../sql/error.js';
 import { keyOf, type QualifiedName } from '../sql/names.js';
 import type { StatementContext } from '../sql/result.js';
@@ -59,14 +59,17 @@ export async function jobFor(
   catalog: Catalog,
   sources: readonly SourceTable[],
   views: readonly TableDefinition[],
-  needsCatalog: boolean,
+  { needsCatalog, needsDetails, typeNames }: References,
   context: StatementContext,
 ): Promise<EngineJob> {
   const own = sources.map((source) => definitionOf(tableOf(source)));
   if (!needsCatalog) return { context, tables: [...own, ...views] };
   const tables = new Map<string, TableDefinition>();
   const warn = (message: string): void => context.notify({ severity: 'WARNING', code: SqlState.warning, message });
-  for (const { table, rowEstimate } of await catalog.list(warn))
+  const names = needsDetails ? undefined : await catalog.namesOfMany();
+  const outlined = names?.some(({ name }) => typeNames.has(name)) ? undefined : names;
+  for (const name of outlined ?? []) tables.set(keyOf(name), { ...name, version: OUTLINE, columns: [] });
+  for (const { table, rowEstimate } of await catalog.list(warn, !outlined))
     tables.set(keyOf(table), { ...definitionOf(table), rowEstimate });
   for (const table of own) tables.set(keyOf(table), { ...table, rowEstimate: tables.get(keyOf(table))?.rowEstimate });
   return { context, tables: [...tables.values(), ...views], isWholeCatalog: true };
