@@ -18,6 +18,9 @@ interface Slot {
   trace?: string;
 }
 
+/** A message may quote a record, and must fit in one. */
+const MAX_TRACE_LENGTH = 4000;
+
 /** The tasks that this worker runs. */
 export class LocalTasks {
   readonly #slots = new Map<string, Slot>();
@@ -61,7 +64,7 @@ export class LocalTasks {
     const ended: Promise<void> = (this.#ending.get(key) ?? Promise.resolve())
       .then(() => this.#run(wanted, signal))
       .catch((error: unknown) => {
-        slot.trace = describe(error).replace(/\.?$/, '.');
+        slot.trace = describe(error).slice(0, MAX_TRACE_LENGTH).replace(/\.?$/, '.');
         this.surroundings.warn(`a task failed: ${slot.trace}`, { connector: wanted.connector.name, task: wanted.id });
       })
       .finally(() => {
@@ -82,8 +85,12 @@ export class LocalTasks {
     shared.users++;
     try {
       const used = (topic: string): void => statuses.reportTopic(name, topic);
+      const unchecked = 'topics' in sink.subscription ? [...sink.subscription.topics] : [];
       const partitions = async (): Promise<TopicPartition[]> => {
         const places = await partitionsOf(config, surroundings);
+        for (const topic of unchecked.splice(0))
+          if (!places.some((place) => place.topic === topic))
+            warn(`waiting for the Kafka topic ${topic} to be created.`);
         await refuseRemadeTopics(name, places, sink, surroundings);
         return places;
       };

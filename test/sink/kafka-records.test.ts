@@ -72,6 +72,14 @@ test('record times far apart within a batch choose their own directories', async
   );
 });
 
+test('a topic that does not exist yet is named in the log, and read once it does', async () => {
+  const stream = unique('stream');
+  await worker.create(strings(archive, `/${stream}:late`));
+  await until(() => assert.match(worker.log(), new RegExp(`waiting for the Kafka topic ${stream}_late`)));
+  await send(await newTopic(1, `${stream}_late`), ['a']);
+  await archive.holds(`${stream}_late`, ['a']);
+});
+
 test('tombstones are skipped, and the offset moves past them', async () => {
   const topic = await newTopic();
   await send(topic, ['a', null, 'b', null, null]);
