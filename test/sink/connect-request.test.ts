@@ -1,4 +1,4 @@
-// The request of MapR's documentation, unchanged, from Java's producer to Spark and to SQL.
+// A request written for MapR, unchanged, from Java's producer to Spark and to SQL.
 import assert from 'node:assert/strict';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
