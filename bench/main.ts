@@ -5,6 +5,7 @@ import { Cluster } from '#src/elastic/cluster.js';
 import { startOpenSearch } from '#src/local/opensearch.js';
 import type { Service } from '#src/local/service.js';
 import { startPostgres } from '../test/support/postgres.js';
+import { measureCatalog } from './catalog.js';
 import { connect, streamRows } from './client.js';
 import { checkedContender, compare, counted, type Contender } from './comparison.js';
 import { withElastigres } from './elastigres.js';
@@ -108,6 +109,7 @@ async function run(): Promise<string[]> {
   const { core, dashboards, lookups, search } = options;
   const wantsQueries = core.length + dashboards.length > 0 || lookups || search;
   const failures = options.sink ? await measureSink(options.rows) : [];
+  if (options.catalog) await measureCatalog();
   if (!wantsQueries && !options.export && !options.loader) return failures;
   const clusterUrl =
     process.env.ES_URL || urlOf(await startOpenSearch({ keepDataAs: keepDataAs('opensearch'), heapMb: 2048, log }));

@@ -9,6 +9,7 @@ export interface Options {
   readonly lookups: boolean;
   readonly search: boolean;
   readonly export: boolean;
+  readonly catalog: boolean;
   readonly loader: boolean;
   readonly sink: boolean;
   readonly trino: boolean;
@@ -16,7 +17,7 @@ export interface Options {
   readonly quick: boolean;
 }
 
-const suites = ['core', 'dashboards', 'lookups', 'search', 'export', 'loader', 'sink'];
+const suites = ['core', 'dashboards', 'lookups', 'search', 'export', 'catalog', 'loader', 'sink'];
 
 function positive(text: string): number {
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
@@ -63,6 +64,7 @@ export function parseOptions(): Options {
     lookups: suite.includes('lookups') && !only,
     search: suite.includes('search') && !only,
     export: suite.includes('export'),
+    catalog: suite.includes('catalog'),
     loader: suite.includes('loader'),
     sink: suite.includes('sink'),
   };

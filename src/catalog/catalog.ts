@@ -6,7 +6,6 @@ import type { ClusterCatalog, ListedTable } from './cluster-catalog.js';
 import type { DescribedTable } from './described-table.js';
 import type { ExternalCatalog, ExternalTable } from './external.js';
 import type { LiveTable } from './live-table.js';
-import type { Table } from './table.js';
 
 /** A table that has rows, as it was last seen. */
 export type SourceTable =
@@ -82,7 +81,10 @@ export class Catalog {
   }
 
   /** Every table that no view hides. The second source's failure must not keep clients from finding the indices. */
-  async list(warn: (message: string) => void, wantsIndices: boolean): Promise<ListedTable<Table | ExternalTable>[]> {
+  async list(
+    warn: (message: string) => void,
+    wantsIndices: boolean,
+  ): Promise<{ table: ListedTable['table'] | ExternalTable; rowEstimate?: number }[]> {
     const { described, indices, external } = this.parts;
     const [lives, listed = [], externals = []] = await Promise.all([
       Promise.all(described.map((table) => table.find())),

@@ -10,10 +10,18 @@ import { fetchDefinitions, type IndexDefinitions } from './index-definition.js';
 import { LiveTable, type Reach } from './live-table.js';
 import { readMapping, type IndexMapping } from './mapping.js';
 import { mayBeCut, sqlNames } from './names.js';
-import { buildTable, type Table, type TableIdentity } from './table.js';
+import { buildTable, shapeVersion, type Column, type Table, type TableIdentity } from './table.js';
 
-export interface ListedTable<Kind = Table> {
-  readonly table: Kind;
+type ListedColumn = Pick<Column, 'name' | 'path' | 'type' | 'isArray' | 'comment'>;
+
+/** No more of a table than a listing shows, since there may be a million columns. */
+interface Summary extends Pick<Table, 'schema' | 'name' | 'version' | 'comment'> {
+  readonly columns: readonly ListedColumn[];
+  readonly indices: readonly Pick<IndexMapping, 'name' | 'uuid'>[];
+}
+
+export interface ListedTable {
+  readonly table: Summary;
   readonly rowEstimate?: number;
 }
 
@@ -25,6 +33,24 @@ const MAX_LIVE_TABLES = 2000;
 /** A user's rights can change while the cluster state does not. */
 const LISTING_MILLISECONDS = 30_000;
 const NO_ARRAYS: ReadonlySet<string> = new Set();
+
+function summaryOf({ schema, name, version, comment, columns, indices }: Table): Summary {
+  return {
+    schema,
+    name,
+    version,
+    comment,
+    columns: columns.map(({ name, path, type, isArray, comment }) => ({ name, path, type, isArray, comment })),
+    indices: indices.map(({ name, uuid }) => ({ name, uuid })),
+  };
+}
+
+function withArrays(summary: Summary, arrays: ReadonlySet<string>): Summary {
+  const columns = summary.columns.map((column) =>
+    arrays.has(column.path) && column.type !== 'jsonb' ? { ...column, isArray: true } : column,
+  );
+  return { ...summary, columns, version: shapeVersion(summary.comment, columns) };
+}
 
 /** The indices behind each name that is listed. */
 function membersOf(definitions: IndexDefinitions): Map<string, string[]> {
@@ -40,7 +66,7 @@ function membersOf(definitions: IndexDefinitions): Map<string, string[]> {
 /** The indices, aliases, data streams and patterns of one cluster, as the tables of one schema. */
 export class ClusterCatalog {
   readonly #live = new LRUCache<string, LiveTable>({ max: MAX_LIVE_TABLES });
-  #built: { readonly hash: string; readonly tables: Table[] } | undefined;
+  #built: { readonly hash: string; readonly tables: Summary[] } | undefined;
   readonly #refreshListing = this.#remembering(() => this.#readTables());
   /** Of the tables that `list` gives. */
   readonly names = this.#remembering(() => this.#readNames());
@@ -83,7 +109,7 @@ export class ClusterCatalog {
     return tables.map((listed) => {
       const live = this.#live.peek(listed.name);
       const arrays = live?.table.indices[0]?.uuid === listed.indices[0]?.uuid ? live?.arrays : undefined;
-      const table = arrays?.size ? buildTable(listed, listed.indices, arrays) : listed;
+      const table = arrays?.size ? withArrays(listed, arrays) : listed;
       const sizes = table.indices.map(({ name }) => counts?.indices?.[name]?.primaries?.docs?.count ?? 0);
       return { table, rowEstimate: counts && sizes.reduce((a, b) => a + b) };
     });
@@ -117,26 +143,16 @@ export class ClusterCatalog {
     return this.#identities(membersOf(definitions));
   }
 
-  async #readTables(): Promise<Table[]> {
+  async #readTables(): Promise<Summary[]> {
     const text = await fetchDefinitions(this.reach.cluster, '*');
     const hash = digest(text);
     if (hash === this.#built?.hash) return this.#built.tables;
     const definitions = parseReply<IndexDefinitions>(text);
-    const mappings = new Map<string, IndexMapping>();
-    for (const [index, definition] of Object.entries(definitions)) {
-      mappings.set(index, readMapping(index, definition));
-      await yieldToOthers();
-    }
     const members = membersOf(definitions);
-    const tables: Table[] = [];
+    const tables: Summary[] = [];
     for (const identity of this.#identities(members)) {
-      tables.push(
-        buildTable(
-          identity,
-          members.get(identity.index)!.map((index) => mappings.get(index)!),
-          NO_ARRAYS,
-        ),
-      );
+      const mappings = members.get(identity.index)!.map((index) => readMapping(index, definitions[index]!));
+      tables.push(summaryOf(buildTable(identity, mappings, NO_ARRAYS)));
       await yieldToOthers();
     }
     this.#built = { hash, tables };

@@ -87,6 +87,15 @@ function mergeColumn(
   };
 }
 
+export function shapeVersion(
+  comment: string | undefined,
+  columns: readonly Pick<Column, 'name' | 'type' | 'isArray' | 'comment'>[],
+): string {
+  return digest(
+    JSON.stringify([comment, columns.map((column) => [column.name, column.type, column.isArray, column.comment])]),
+  );
+}
+
 /** `arrays` has the paths that are known to hold several values in some document. `order` is a table file's. */
 export function buildTable(
   { schema, name, index }: TableIdentity,
@@ -106,12 +115,11 @@ export function buildTable(
     mergeColumn(columnName, path, fieldsByPath.get(path)!, arrays.has(path), indices),
   );
   const comment = commentOn(name, index, indices.at(-1)?.description);
-  const shape = columns.map((column) => [column.name, column.type, column.isArray, column.comment]);
   return {
     schema,
     name,
     index,
-    version: digest(JSON.stringify([comment, shape])),
+    version: shapeVersion(comment, columns),
     comment,
     indices,
     columns,

@@ -39,19 +39,8 @@ export function requireUnchanged(catalog: Catalog, tables: readonly TableVersion
   });
 }
 
-const definitions = new WeakMap<Table | ExternalTable, TableDefinition>();
-
-function definitionOf(table: Table | ExternalTable): TableDefinition {
-  const { schema, name, version, comment } = table;
-  const definition = definitions.get(table) ?? {
-    schema,
-    name,
-    version,
-    comment,
-    columns: table.columns.map(({ name, type, isArray, comment }) => ({ name, type, isArray, comment })),
-  };
-  definitions.set(table, definition);
-  return definition;
+function definitionOf({ schema, name, version, comment, columns }: TableDefinition): TableDefinition {
+  return { schema, name, version, comment, columns };
 }
 
 /** What an engine must know of the tables and views to bind or run a statement. */
