@@ -4,7 +4,6 @@ import { open } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { batches } from '#src/demo/indices.js';
 import { BulkBody, sendBulk } from '#src/elastic/bulk.js';
@@ -17,10 +16,10 @@ import { readBasicSettings } from '#src/loader/settings/basic.js';
 import { readTables } from '#src/loader/settings/tables.js';
 import { BULKS_IN_FLIGHT } from '#src/loader/shipper.js';
 import { writeConf } from '../test/rowload/conf.js';
+import { entryPoint } from './elastigres.js';
 import { tablesOf, type Dataset, type Table } from './tables.js';
 
 const date = '20260310';
-const entryPoint = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 const reportUsage = 'data:text/javascript,process.on("exit",()=>console.log(JSON.stringify(process.resourceUsage())))';
 /** Above this many rows each contender runs once, and the first run is not discarded as the cluster's warm-up. */
 const MAX_REPEATED_ROWS = 2_000_000;

@@ -56,16 +56,10 @@ const sinkReaders = Object.fromEntries(
     .map(([name, definition]) => [name, defaultFor(definition)]),
 );
 
-const isHadoopKey = (key: PropertyKey): boolean => /^(d?fs|hadoop|ssl\.client)\./.test(String(key));
+const isHadoopKey = (key: string): boolean => /^(d?fs|hadoop|ssl\.client)\./.test(key);
 
 /** Hadoop has too many settings to list. */
-function withHadoopKeys<Known extends object>(known: Known): Known {
-  return new Proxy(known, {
-    get: (_, key) => (Reflect.get(known, key) as unknown) ?? (isHadoopKey(key) ? readSecret : undefined),
-    getOwnPropertyDescriptor: (_, key) =>
-      Reflect.getOwnPropertyDescriptor(known, key) ?? (isHadoopKey(key) ? { configurable: true } : undefined),
-  });
-}
+const readerOfHadoopKey = (key: string): typeof readSecret | undefined => (isHadoopKey(key) ? readSecret : undefined);
 
 /** Keys of Connect's that have nothing to do here: keys are not stored, offsets live in the files, nothing plugs in. */
 const idleKeys = [
@@ -131,7 +125,7 @@ function timingOf({ values, placeOf }: WorkerFile, prefix: '' | 'consumer.', usu
 export function workerSettings(path = existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined): WorkerSettings {
   const idle = Object.fromEntries(idleKeys.map((key) => [key, readSecret]));
   const file: WorkerFile = path
-    ? readPropertyFile(path, withHadoopKeys({ ...idle, ...sinkReaders, ...readers }))
+    ? readPropertyFile(path, { ...idle, ...sinkReaders, ...readers }, process.env, readerOfHadoopKey)
     : { values: {}, placeOf: (key) => key };
   const { values, placeOf } = file;
   const group = values['group.id'] ?? 'elastigres-connect';

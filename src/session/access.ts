@@ -19,10 +19,6 @@ export interface Access {
   admit(connection: Connection, user: string, isExposed: boolean): Promise<Grant>;
 }
 
-export function openAccess(queries: Queries): Access {
-  return { checksPasswords: false, admit: () => Promise.resolve({ queries }) };
-}
-
 export async function listeningAddress(host: string, { checksPasswords }: Access): Promise<string> {
   // To Node, an empty host means every address.
   const { address } = await lookup(host || '0.0.0.0');

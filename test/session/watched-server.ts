@@ -1,6 +1,5 @@
 import type { Engines } from '#src/engine/contract.js';
 import type { Queries } from '#src/query/contract.js';
-import { openAccess } from '#src/session/access.js';
 import { listen, type ListenOptions } from '#src/session/listener.js';
 import type { RowStream, StatementContext } from '#src/sql/result.js';
 
@@ -45,7 +44,7 @@ export async function startWatchedServer(engines: Engines, options: Partial<List
   const listener = await listen({
     host: '127.0.0.1',
     port: 0,
-    access: openAccess(queries),
+    access: { checksPasswords: false, admit: async () => ({ queries }) },
     engines: { ...engines, trySettings },
     log: (message) => logged.push(message),
     ...options,
