@@ -55,6 +55,7 @@ export function flag(value: Flag | undefined, byDefault: boolean): boolean {
 }
 
 const VERSION_7 = 7_000_000;
+const VERSION_8 = 8_000_000;
 const VERSION_9 = 9_000_000;
 /** Made by Elasticsearch 9.2, or later. OpenSearch marks its own numbers with a high bit. */
 const OMITS_VECTORS = 9_035_000;
@@ -76,7 +77,18 @@ export function withDefaults(settings: IndexSettings): IndexSettings {
 
 /** An index from before version 7 keeps Joda-Time after an upgrade, but for the formats that are marked with an 8. */
 export function isJodaFormat(format: string | undefined, settings: IndexSettings): boolean {
-  return Number(settings['index.version.created']) < VERSION_7 && format?.startsWith('8') === false;
+  return Number(settings['index.version.created']) < VERSION_7 && !format?.startsWith('8');
+}
+
+/**
+ * For a date pattern that counts weeks and names no locale. Elasticsearch 9 starts them on Sunday, version 8 does so
+ * from Java 23 on, and the others keep to ISO.
+ */
+export function weekRulesOf({ format = '', locale }: Property, settings: IndexSettings): 'us' | 'unknown' | undefined {
+  const created = Number(settings['index.version.created']);
+  const countsWeeks = format.split('||').some((part) => /Y|\bw+\b/.test(part.replace(/'[^']*'/g, '')));
+  if (!countsWeeks || locale !== undefined || !(created >= VERSION_8 && created < OPENSEARCH_MARK)) return undefined;
+  return created >= VERSION_9 ? 'us' : 'unknown';
 }
 
 /** The indices behind a name, as JSON text, which is cheaper to compare than to parse. */

@@ -5,6 +5,7 @@ import { indexedCopy, type IndexedCopy } from './indexed-copy.js';
 import {
   flag,
   isJodaFormat,
+  weekRulesOf,
   withDefaults,
   type IndexDefinition,
   type Property,
@@ -164,12 +165,13 @@ export function readMapping(name: string, { mappings, settings: given = {} }: In
   const fields = new Map<string, MappedField>();
   for (const { path, property, isDynamic } of all) {
     if (property.type === 'alias') continue;
+    const weeks = weekRulesOf(property, settings);
     const spec: FieldSpec = {
       path,
       type: property.type ?? 'object',
       format: property.format,
-      locale: property.locale,
-      isJoda: isJodaFormat(property.format, settings) || undefined,
+      locale: weeks === 'us' ? 'en-US' : property.locale,
+      isJoda: (property.type === 'date' && isJodaFormat(property.format, settings)) || undefined,
       coerce: flag(property.coerce ?? settings['index.mapping.coerce'], true),
       ignoreMalformed: flag(property.ignore_malformed ?? settings['index.mapping.ignore_malformed'], false),
     };
@@ -180,7 +182,7 @@ export function readMapping(name: string, { mappings, settings: given = {} }: In
     fields.set(path, {
       spec,
       origin,
-      copy: isComputed ? undefined : indexedCopy(path, property, targets.has(path), settings),
+      copy: isComputed || weeks === 'unknown' ? undefined : indexedCopy(path, property, targets.has(path), settings),
       nestedFields: nestedFieldsOf(path, property, isDynamic, root, settings),
       hasStandardWords:
         spec.type === 'text' &&

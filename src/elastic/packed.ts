@@ -12,6 +12,7 @@ import {
   type Envelope,
   type Target,
 } from './search.js';
+import { learnKeepAlive } from './traits.js';
 
 /**
  * Hits cost the cluster over twice as much as their doc values do. Where OpenSearch allows scripts, one packs the values
@@ -36,6 +37,7 @@ for (String field : (List) params.fields) {
   out.append((char) '+').append(value).append((char) 127);
 }`;
 const PACKED_KEY = '"packed":{"value":[';
+const EXTENT = { first: { min: { field: '_seq_no' } }, last: { max: { field: '_seq_no' } } };
 const IN_FLIGHT = 2;
 /** Ranges that are emptier than this take more requests than a scroll would. */
 const MIN_FILL = 0.05;
@@ -71,10 +73,10 @@ function unpack<Batch extends { count: number }>(bytes: Buffer, decode: Decoder<
 async function* readRanges<Batch extends { count: number }>(
   search: Search,
   query: Query,
+  extent: Buffer,
   { fields, shards, size }: Packing,
   decode: Decoder<Batch>,
 ): AsyncGenerator<Batch, boolean> {
-  const extent = await search(query, { first: { min: { field: '_seq_no' } }, last: { max: { field: '_seq_no' } } });
   const reply = parseReply<Envelope & { aggregations?: Record<'first' | 'last', { value: number | null }> }>(
     extent.toString(),
   );
@@ -139,11 +141,16 @@ export async function* readPacked<Batch extends { count: number }>(
     onReply?.(bytes.length);
     return bytes;
   };
+  const first = (): Promise<Buffer> => search(query, EXTENT);
+  // Searches have a limit on the keep-alive of their own, which may be lower than that of the opening.
+  const extent = first().catch((error: unknown) => (learnKeepAlive(cluster, error) ? first() : Promise.reject(error)));
   // The reader may pause for longer than the keep-alive. If this fails, so does the next range.
   const renew = (): void => void search({ match_none: {} }, {}).catch(() => {});
-  const renewal = setInterval(renew, renewalInterval(target)).unref();
+  let renewal: NodeJS.Timeout | undefined;
   try {
-    return yield* readRanges(search, query, options, decode);
+    const reply = await extent;
+    renewal = setInterval(renew, renewalInterval(target)).unref();
+    return yield* readRanges(search, query, reply, options, decode);
   } finally {
     clearInterval(renewal);
     // One that cannot be deleted expires by itself.

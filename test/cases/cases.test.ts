@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { connect, range, serve, type Connection, type Row } from '../server/support.js';
 import { lackBehind } from '../support/features.js';
-import { createIndex, oracleUrl } from '../support/services.js';
+import { clusterVersion, createIndex, oracleUrl } from '../support/services.js';
 
 interface Index {
   /** Documents that come before `docs`; `$i` runs from 1 to `count`. */
@@ -39,6 +39,14 @@ const MAX_DOCUMENTS_FOR_TINY_PAGES = process.env.TINY_PAGES === 'all' ? Infinity
 
 /** LARGE_CASES=none leaves out the few that take most of the time. */
 const MAX_DOCUMENTS = process.env.LARGE_CASES === 'none' ? 5000 : Infinity;
+
+/** Cases whose documents Elasticsearch 6 does not take as later versions do. */
+const NOT_IN_VERSION_6: Record<string, string> = {
+  'epoch-second': 'it drops the fraction of a second',
+  'geo-point': 'it refuses one of these spellings of a point',
+  'ignore-malformed': 'it refuses one of these malformed values',
+};
+const { major } = await clusterVersion();
 
 const folder = new URL('.', import.meta.url);
 const cases: Case[] = readdirSync(folder)
@@ -106,7 +114,7 @@ describe('cases', { concurrency: CONCURRENCY }, () => {
     if (documents > MAX_DOCUMENTS) continue;
     const isLarge = documents > MAX_DOCUMENTS_FOR_TINY_PAGES;
     test(`${trap.name}: ${trap.why}`, { concurrency: false }, async (t) => {
-      const lack = await load(trap).catch(lackBehind);
+      const lack = (major === 6 && NOT_IN_VERSION_6[trap.name]) || (await load(trap).catch(lackBehind));
       if (lack) return t.skip(lack);
       await t.test('on PostgreSQL', () => checkPostgres(trap));
       await t.test('with pushdown', () => checkServer(usual, trap, 'on'));

@@ -8,9 +8,10 @@ import { cluster, clusterVersion, createIndex } from '../support/services.js';
 
 const db = await connect(await serve({ pageSize: 1000 }));
 
-// The mode's own codec needs a native library, which the jars of version 9 come without.
-const logs = { settings: { 'index.mode': 'logsdb', 'index.codec': 'default' } };
-test('logsdb leaves out long and malformed values unasked', { skip: await lacksIndex(logs) }, async () => {
+const logs = { settings: { 'index.mode': 'logsdb' } };
+test('logsdb leaves out long and malformed values unasked', async (t) => {
+  const lack = await lacksIndex(logs);
+  if (lack) return t.skip(lack);
   const long = 'x'.repeat(9000);
   const documents = [
     { k: ['b', 'a', 'a'], n: 1, s: 'short' },
@@ -28,14 +29,16 @@ test('logsdb leaves out long and malformed values unasked', { skip: await lacksI
 });
 
 const series = {
-  settings: { 'index.mode': 'time_series', 'index.routing_path': 'host', 'index.codec': 'default' },
+  settings: { 'index.mode': 'time_series', 'index.routing_path': 'host' },
   mappings: fields({
     host: { type: 'keyword', time_series_dimension: true },
     sent: { type: 'long', time_series_metric: 'counter' },
     load: { type: 'double', time_series_metric: 'gauge' },
   }),
 };
-test('a time series, with a counter', { skip: await lacksIndex(series) }, async () => {
+test('a time series, with a counter', async (t) => {
+  const lack = await lacksIndex(series);
+  if (lack) return t.skip(lack);
   await createIndex('defaults_series', series);
   for (const n of [1, 2, 3]) {
     const document = { '@timestamp': `2024-03-0${n}`, host: `h${n % 2}`, sent: n, load: n / 2 };
@@ -58,13 +61,17 @@ test('a frozen index is searched, which the cluster does only when asked', async
 });
 
 const short = { settings: { 'index.mapping.ignore_above': 3 } };
-test('ignore_above as a setting of the index', { skip: await lacksIndex(short) }, async () => {
+test('ignore_above as a setting of the index', async (t) => {
+  const lack = await lacksIndex(short);
+  if (lack) return t.skip(lack);
   await createIndex('defaults_short', { ...short, mappings: fields({ k: 'keyword' }) }, [{ k: ['a', 'long'] }, {}]);
   assert.equal(await db.value(`SELECT count(*) FROM defaults_short WHERE 'long' = ANY (k)`), '1');
 });
 
 const unnumbered = { 'index.disable_sequence_numbers': true, 'index.seq_no.index_options': 'doc_values_only' };
-test('an index without sequence numbers', { skip: await lacksIndex({ settings: unnumbered }) }, async (t) => {
+test('an index without sequence numbers', async (t) => {
+  const lack = await lacksIndex({ settings: unnumbered });
+  if (lack) return t.skip(lack);
   // Large enough for only recent writes to be examined again, and with too many groups for one request.
   const documents = range(10_100).map((n) => ({ k: 'a', m: n % 130, n: n % 131 }));
   const mappings = fields({ k: { type: 'keyword', ignore_above: 2 }, m: 'integer', n: 'integer' });
@@ -81,13 +88,17 @@ test('an index without sequence numbers', { skip: await lacksIndex({ settings: u
 });
 
 const vector = { type: 'dense_vector', dims: 2, index: false };
-test('a vector is read, though version 9 keeps it out of sources', { skip: await lacks(vector) }, async () => {
+test('a vector is read, though version 9 keeps it out of sources', async (t) => {
+  const lack = await lacks(vector);
+  if (lack) return t.skip(lack);
   await createIndex('defaults_vectors', { mappings: fields({ v: vector, x: 'double' }) }, ['{"v":[1.5,2.5],"x":0.1}']);
   assert.deepEqual(await db.lines('SELECT * FROM defaults_vectors'), ['[1.5, 2.5]|0.1']);
 });
 
 const runtime = { day: { type: 'date' }, k: { type: 'keyword' }, n: { type: 'long' }, x: { type: 'double' } };
-test('runtime fields without a script', { skip: await lacksIndex({ mappings: { runtime } }) }, async () => {
+test('runtime fields without a script', async (t) => {
+  const lack = await lacksIndex({ mappings: { runtime } });
+  if (lack) return t.skip(lack);
   const mappings = { dynamic: false, runtime, ...fields({ id: 'integer' }) };
   await createIndex('defaults_runtime', { mappings }, [
     '{"id":1,"day":"2024-03-01","k":"a","n":9007199254740993,"x":0.1}',
@@ -101,7 +112,8 @@ test('runtime fields without a script', { skip: await lacksIndex({ mappings: { r
 });
 
 test("dates read as the cluster has indexed them, be its letters Joda's or java.time's", async () => {
-  const isJoda = (await clusterVersion()).major === 6;
+  const { major } = await clusterVersion();
+  const isJoda = major === 6;
   const dates = [
     ['YYYY-MM-dd', '2024-12-30'],
     ['dd/MMM/YYYY:HH:mm:ss Z', '30/Dec/2024:23:59:01 +0130'],
@@ -110,7 +122,7 @@ test("dates read as the cluster has indexed them, be its letters Joda's or java.
     ['yyyyMMddHHmmss', '20240301102030'],
     ['HH:mm', '10:20'],
     ['yyyy-MM-dd hh:mm a', '2024-03-01 10:20 PM'],
-    ['strict_date_optional_time||epoch_millis', '-86400000'],
+    ['strict_date_optional_time||epoch_millis', isJoda ? '-86400000' : '-86400000000'],
     ['epoch_second', '1709288430.25'],
     ...(isJoda
       ? [
@@ -124,7 +136,8 @@ test("dates read as the cluster has indexed them, be its letters Joda's or java.
           ['yyyy-MM-dd HH:ss', '2024-03-01 10:20'],
         ]
       : []),
-  ];
+    // On Java 21, a pattern that counts weeks ends Elasticsearch 8.19 with a ServiceConfigurationError.
+  ].filter(([format]) => major !== 8 || !format!.includes('Y'));
   const mappings = fields(Object.fromEntries(dates.map(([format], i) => [`d${i}`, { type: 'date', format }])));
   await createIndex('defaults_dates', { mappings }, [Object.fromEntries(dates.map(([, text], i) => [`d${i}`, text]))]);
   const aggs = Object.fromEntries(dates.map((_, i) => [i, { min: { field: `d${i}`, format: 'epoch_millis' } }]));

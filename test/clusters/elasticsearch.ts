@@ -10,22 +10,23 @@ import { quickJvm } from '../support/maven.js';
 import { assemble, type Distribution } from './distributions.js';
 
 const HEAP_MB = 768;
-/** Requests without credentials may do anything, and those with an API key only what the key allows. */
-const security = {
-  'xpack.security.enabled': true,
-  'xpack.security.authc.api_key.enabled': true,
-  'xpack.security.authc.anonymous.roles': 'superuser',
-};
 const log = console.error;
 
 function commandOf({ isJars }: Distribution, home: string, jdk: string, jvm: string[], config: string) {
   if (!isJars) return [join(home, 'bin/elasticsearch')];
   const options = ['--enable-native-access=ALL-UNNAMED', '--enable-preview', '-Des.distribution.type=tar'];
+  // The distribution's native libraries are not published. conda-forge's Java comes with the one for zstd.
+  options.push(`-Des.nativelibs.path=${join(jdk, '..')}`, '-Dorg.elasticsearch.nativeaccess.enableVectorLibrary=false');
   const source = ['--source', '21', join(config, 'StartNode.java')];
   return [join(jdk, 'bin/java'), ...jvm, ...options, '-cp', join(home, 'lib/*'), ...source, home, config];
 }
 
-export async function startElasticsearch(distribution: Distribution, ownSettings: object = {}) {
+/** `files` go into its configuration directory. */
+export async function startElasticsearch(
+  distribution: Distribution,
+  ownSettings: object = {},
+  files: Record<string, string> = {},
+) {
   const jdk = join(await install({ name: 'Java', packages: [`openjdk=${distribution.java}`] }, log), 'lib/jvm');
   const home = await assemble(distribution, jdk);
   const launch = ({ directory, data }: { directory: string; data: string }) => {
@@ -41,13 +42,14 @@ export async function startElasticsearch(distribution: Distribution, ownSettings
       'node.portsfile': true,
       'path.data': data,
       'path.logs': join(directory, 'logs'),
-      ...(distribution.isSecurable && security),
+      ...(distribution.isSecurable && { 'xpack.security.enabled': false }),
       ...ownSettings,
     };
     const configuration = {
       'elasticsearch.yml': JSON.stringify(settings),
       'jvm.options': [...jvm, '-Dlog4j2.disable.jmx=true', '-Dio.netty.noUnsafe=true'].join('\n'),
       'log4j2.properties': logToConsole,
+      ...files,
       ...(distribution.isJars && {
         'StartNode.java': readFileSync(new URL('StartNode.java', import.meta.url), 'utf8'),
       }),

@@ -30,10 +30,9 @@ const limits: Record<string, [value: unknown, ...queries: string[]]> = {
     "SELECT date_trunc('hour', at), count(*) FROM $events GROUP BY 1",
     'SELECT visitor, count(*) FROM $events GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 3',
   ],
-  'search.max_open_scroll_context': [2, SCROLL, SCROLL],
   'search.max_open_pit_context': [0, 'SELECT id FROM $events'],
-  'point_in_time.max_keep_alive': ['1m', 'SELECT id FROM $events'],
-  'search.max_keep_alive': ['5m', SCROLL],
+  'point_in_time.max_keep_alive': ['5m', 'SELECT id FROM $events'],
+  'search.max_keep_alive': ['5m', 'SELECT id FROM $events', SCROLL],
   'indices.query.bool.max_clause_count': [10, CLAUSES],
   'search.allow_expensive_queries': [
     false,

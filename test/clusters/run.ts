@@ -5,10 +5,15 @@ import { Command, Option } from 'commander';
 import { startPostgres } from '../support/postgres.js';
 import { servers } from './servers.js';
 
-const SHORT = ['test/cases', 'test/clusters/sample.test.ts', 'test/clusters/defaults.test.ts'];
+const SHORT = [
+  'test/cases',
+  'test/clusters/sample.test.ts',
+  'test/clusters/defaults.test.ts',
+  'test/clusters/closed.test.ts',
+];
 /** The short form runs these on one server of each product. */
 const ALSO: Record<string, string[]> = {
-  'elasticsearch-8.19': ['test/clusters/access.test.ts', 'test/clusters/limits.test.ts'],
+  'elasticsearch-8.19': ['test/clusters/rights.test.ts', 'test/clusters/limits.test.ts'],
   'opensearch-3.5': ['test/clusters/limits.test.ts'],
 };
 const WHOLE = ['cases', 'clusters', 'differential', 'rowload', 'search', 'server'].map((name) => `test/${name}`);

@@ -12,6 +12,8 @@ const commentsOf = (table: string) =>
     [table],
   );
 
+const lacksConstants = await lacks('constant_keyword');
+
 test('columns keep their spelling, and come in byte order', async () => {
   const document = { b: 1, a: { z: 2, B: 3 }, Z: 4, é: 5, a_: 6, 'a b': 7, '😀': 8, ｚ: 9, 'q"': 10 };
   await createIndex('columns_order', {}, [document]);
@@ -162,7 +164,7 @@ describe('a field kept out of _source', () => {
   });
 });
 
-test('a constant_keyword reads the constant of its own index', { skip: await lacks('constant_keyword') }, async () => {
+test('a constant_keyword reads the constant of its own index', { skip: lacksConstants }, async () => {
   for (const value of ['prod', 'test']) {
     const mappings = fields({ env: { type: 'constant_keyword', value }, n: 'integer' });
     await createIndex(`columns_constant_${value}`, { mappings }, [{ n: 1 }, { n: 2, env: value }]);

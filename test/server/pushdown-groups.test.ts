@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { lacksScripts } from '../support/features.js';
 import { sourcesOf } from './support.js';
 import { EVENTS, loadTwin } from './twin.js';
 
 const { db, named, plan, compare, withSettings } = await loadTwin('push_groups');
+const hasScripts = !(await lacksScripts());
 
 const eventSources = async (sql: string) =>
   sourcesOf(await plan(sql)).filter((source) => source['Relation Name'] === named('$events'));
@@ -29,7 +31,9 @@ function pushes(cases: Record<string, number>) {
 
 describe('aggregates', () => {
   pushes({
-    'SELECT count(*), count(bytes), sum(bytes), avg(bytes), min(at), max(took), sum(price) FROM $events': 1,
+    'SELECT count(*), count(bytes), sum(bytes), avg(bytes), min(at), max(took) FROM $events': 1,
+    // Without a script to round them, the 40 prices are groups.
+    'SELECT count(*), sum(bytes), sum(price) FROM $events': hasScripts ? 1 : 40,
     'SELECT count(*), sum(bytes), min(at) FROM $events WHERE id < 0': 1,
     'SELECT host, ok, avg(took), sum(status) FROM $events GROUP BY 1, 2': 18,
     'SELECT count(DISTINCT host), sum(DISTINCT status), max(host) FROM $events': 27,
@@ -75,7 +79,7 @@ test('texts over ignore_above are read as rows beside the groups of the others',
   await compare(sql);
   const read = (await eventSources(sql)).map((source) => [source['Node Type'], source['Actual Rows']]);
   assert.deepEqual(read, [
-    ['Cluster Aggregation', 10],
+    ['Cluster Aggregation', hasScripts ? 10 : 80],
     ['Cluster Search', EVENTS / 100],
   ]);
 });

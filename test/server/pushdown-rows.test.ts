@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { lacks } from '../support/features.js';
 import { createIndex } from '../support/services.js';
 import { fields, range, sourcesOf } from './support.js';
 import { EVENTS, loadTwin } from './twin.js';
@@ -68,6 +69,8 @@ for (const [kind, conditions] of Object.entries(filters)) {
     }
   });
 }
+
+const lacksConstants = await lacks('constant_keyword');
 
 describe('order and limit', () => {
   const cases = [
@@ -198,7 +201,7 @@ test('with pushdown off, the cluster only delivers rows', () =>
     assert.equal(sourcesOf(await plan(sql))[0]!['Actual Rows'], EVENTS);
   }));
 
-test('a constant_keyword picks the indices of a pattern', async () => {
+test('a constant_keyword picks the indices of a pattern', { skip: lacksConstants }, async () => {
   const stages = { a: { type: 'constant_keyword', value: 'prod' }, b: { type: 'constant_keyword', value: 'test' } };
   for (const [name, stage] of Object.entries(stages))
     await createIndex(`push_stage_${name}`, { mappings: fields({ stage }) }, [{ stage: stage.value }]);

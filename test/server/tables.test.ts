@@ -28,6 +28,8 @@ await createIndex('tables_orders-2', { mappings: fields({ id: 'long', note: 'tex
   { id: 4, note: 'x' },
 ]);
 
+const lacksStreams = await lacksApi('_data_stream');
+
 test('an alias and a pattern have the rows and columns of all their indices', async () => {
   for (const table of ['tables_both', '"tables_orders-*"', 'public."tables_o*s-*"']) {
     assert.deepEqual(await db.lines(`SELECT *, pg_typeof(id) FROM ${table} WHERE id IN (1, 4) ORDER BY id`), [
@@ -39,7 +41,7 @@ test('an alias and a pattern have the rows and columns of all their indices', as
   assert.ok(!(await isListed('tables_orders-*')));
 });
 
-test('a data stream is a table, across a rollover', { skip: await lacksApi('_data_stream') }, async () => {
+test('a data stream is a table, across a rollover', { skip: lacksStreams }, async () => {
   await cluster('PUT', '_index_template/tables_stream', {
     index_patterns: ['tables_stream'],
     data_stream: {},

@@ -2,8 +2,18 @@
 import { randomUUID } from 'node:crypto';
 import { cluster } from './services.js';
 
-const UNKNOWN =
-  /no handler for type \[\w+\]|mapper type \[\w+\] declared on field|analyzer \[\w+\] (not found|has not been configured)|failed to find filter under name \[\w+\]|unsupported parameters: +\[(runtime|derived|meta)|unknown (setting|parameter) \[[\w.]+\]|no handler found for uri|setting \[[\w.]+\], not (recognized|dynamically updateable)|\[index.mode\] setting|No enum constant [\w.]+/i;
+const UNKNOWN = RegExp(
+  [
+    /no handler for type \[\w+\]|mapper type \[\w+\] declared on field/,
+    /analyzer \[\w+\] (not found|has not been configured)|failed to find filter under name \[\w+\]/,
+    /unsupported parameters: +\[(runtime|derived|meta)|unknown (setting|parameter) \[[\w.]+\]/,
+    /setting \[[\w.]+\], not (recognized|dynamically updateable)/,
+    /no handler found for uri|unsupported lang \[painless\]/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'i',
+);
 
 /** Whether a request failed as the cluster does not know a type, an analyzer, a setting or an API: if so, its words. */
 export function lackBehind(error: unknown) {
@@ -34,5 +44,13 @@ export function lacksApi(path: string) {
       /invalid_index_name|Incorrect HTTP method|index_not_found/.test(error.message)
         ? `this cluster has no ${path}`
         : lackBehind(error),
+  );
+}
+
+/** Why the cluster runs no scripts, or false. */
+export function lacksScripts() {
+  return cluster('PUT', '_scripts/features_probe', { script: { lang: 'painless', source: '1' } }).then(
+    () => cluster('DELETE', '_scripts/features_probe').then(() => false as const),
+    lackBehind,
   );
 }

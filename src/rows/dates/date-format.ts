@@ -48,7 +48,8 @@ function compile(alternative: string, locale: string | undefined, rules: Rules):
   const named = namedFormat(alternative);
   if (named) {
     const format = fromStep(named.step, named.strictness, ISO_WEEKS);
-    return TAKES_PLAIN_DATE.test(alternative) ? withShortCut('yyyy-MM-dd', format) : format;
+    const strict = rules === 'joda' && alternative.startsWith('strict_') ? withShortYears(format) : format;
+    return TAKES_PLAIN_DATE.test(alternative) ? withShortCut('yyyy-MM-dd', strict) : strict;
   }
   try {
     const tag = languageTag(locale);
@@ -90,6 +91,14 @@ const openSearchSeconds: DateFormat = (bytes, start, end, result) => {
   }
   return result.seconds === 0 ? 'mismatch' : 'read';
 };
+
+/** Joda-Time's strict years have four digits, so that a longer negative number is left to `epoch_millis`. */
+function withShortYears(format: DateFormat): DateFormat {
+  return (bytes, start, end, result) =>
+    bytes[start] === Char.minus && /^-\d{5}/.test(bytes.toString('latin1', start, end))
+      ? 'mismatch'
+      : format(bytes, start, end, result);
+}
 
 /** Under Joda-Time the cluster drops a fraction. */
 const wholeSeconds: DateFormat = (bytes, start, end, result) => {

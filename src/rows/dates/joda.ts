@@ -58,7 +58,7 @@ function year(unit: Unit, count: number, isBeforeNumber: boolean): Step {
 
 /** What a pattern leaves out is taken from the start of 1970. */
 const fillIn: Step = (date, at) => {
-  const fill = (unit: Unit, value: number): void => void (date.has(unit) || date.set(unit, value));
+  const fill = (unit: Unit, value: number): boolean => date.has(unit) || date.set(unit, value);
   if (!date.has(Unit.weekYear)) {
     fill(Unit.year, 1970);
     for (const unit of date.has(Unit.dayOfYear) ? [] : [Unit.month, Unit.dayOfMonth]) fill(unit, 1);
