@@ -136,7 +136,7 @@ test("dates read as the cluster has indexed them, be its letters Joda's or java.
           ['yyyy-MM-dd HH:ss', '2024-03-01 10:20'],
         ]
       : []),
-    // On Java 21, a pattern that counts weeks ends Elasticsearch 8.19 with a ServiceConfigurationError.
+    // On version 8, weeks depend on its Java, which no reply shows.
   ].filter(([format]) => major !== 8 || !format!.includes('Y'));
   const mappings = fields(Object.fromEntries(dates.map(([format], i) => [`d${i}`, { type: 'date', format }])));
   await createIndex('defaults_dates', { mappings }, [Object.fromEntries(dates.map(([, text], i) => [`d${i}`, text]))]);

@@ -14,6 +14,7 @@ interface Module {
 export interface Distribution {
   version: string;
   java: number;
+  jvmOptions?: string[];
   modules?: Module[];
   /** It has X-Pack's security. */
   isSecurable?: boolean;
@@ -49,7 +50,8 @@ export const distributions = {
       },
     ],
   },
-  '8.19': { version: '8.19.21', java: 21, isSecurable: true },
+  // As on the later Java that it is shipped with. Its own provider of week rules fails to load, which ends the server.
+  '8.19': { version: '8.19.21', java: 21, isSecurable: true, jvmOptions: ['-Djava.locale.providers=CLDR'] },
   '9.5': {
     version: '9.5.3',
     java: 21,

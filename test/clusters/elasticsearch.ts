@@ -32,7 +32,13 @@ export async function startElasticsearch(
   const launch = ({ directory, data }: { directory: string; data: string }) => {
     const config = join(directory, 'config');
     const temporary = join(directory, 'tmp');
-    const jvm = [`-Xms${HEAP_MB}m`, `-Xmx${HEAP_MB}m`, ...quickJvm, `-Djava.io.tmpdir=${temporary}`];
+    const jvm = [
+      `-Xms${HEAP_MB}m`,
+      `-Xmx${HEAP_MB}m`,
+      ...quickJvm,
+      ...(distribution.jvmOptions ?? []),
+      `-Djava.io.tmpdir=${temporary}`,
+    ];
     const settings = {
       ...commonSettings,
       'node.name': 'local',
