@@ -29,6 +29,7 @@ const fromFile = {
   port: 5432,
   operation: operationSettings(),
   approximate: true,
+  ignoresHiveFile: true,
   tls: { mode: 'on' },
 };
 

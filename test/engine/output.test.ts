@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { tmpdir } from 'node:os';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { Budget } from '#src/bytes/budget.js';
 import { Spool } from '#src/engine/spool.js';
 import { RowSplitter } from '#src/engine/worker/connection.js';
 import { RowBatcher } from '#src/engine/worker/row-batcher.js';
@@ -42,7 +43,7 @@ test('rows are split from other messages and batched whole, however the output i
 test('a spool is a queue, across memory and files', () => {
   const steps = fc.array(fc.constantFrom(0, 0, 1, 700_000, 700_000), { minLength: 20, maxLength: 40 });
   const property = fc.property(steps, (sizes) => {
-    const spool = new Spool(tmpdir(), Infinity);
+    const spool = new Spool(tmpdir(), { limit: Infinity, total: new Budget(Infinity), inMemory: new Budget(Infinity) });
     const model: RowBatch[] = [];
     for (const [count, size] of [...sizes, ...sizes.map(() => 0)].entries()) {
       if (size === 0) assert.deepEqual(spool.shift(), model.shift());

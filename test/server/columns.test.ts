@@ -12,7 +12,7 @@ const commentsOf = (table: string) =>
     [table],
   );
 
-const lacksConstants = await lacks('constant_keyword');
+const lacksConstants = await lacks({ type: 'constant_keyword', value: 'a' });
 
 test('columns keep their spelling, and come in byte order', async () => {
   const document = { b: 1, a: { z: 2, B: 3 }, Z: 4, é: 5, a_: 6, 'a b': 7, '😀': 8, ｚ: 9, 'q"': 10 };

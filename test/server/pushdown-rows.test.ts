@@ -70,7 +70,7 @@ for (const [kind, conditions] of Object.entries(filters)) {
   });
 }
 
-const lacksConstants = await lacks('constant_keyword');
+const lacksConstants = await lacks({ type: 'constant_keyword', value: 'a' });
 
 describe('order and limit', () => {
   const cases = [
