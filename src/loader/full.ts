@@ -9,7 +9,9 @@ import { runStep, totalOf, type Step, type TableLoad } from './table-load.js';
 function swapActions({ table }: TableLoad, { current, live }: Generations, index: string): object[] {
   const alias = table.index;
   const removals = current.map((name) =>
-    name === alias || name === live?.name ? { remove_index: { index: name } } : { remove: { index: name, alias } },
+    name === alias
+      ? { remove_index: { index: name } }
+      : { remove: { index: name, alias: name === live?.name ? '*' : alias } },
   );
   const aliases = { ...table.definition.aliases, [alias]: { is_write_index: true } };
   return [
@@ -46,6 +48,7 @@ async function replace(load: TableLoad, generations: Generations): Promise<void>
   }
   await status.advance(directory.date);
   await status.write(directory.date, { state: 'loaded', input: input.base, index, indexUuid, files });
+  if (generations.live && index !== generations.live.name) await indices.retire(generations.live.name);
 }
 
 export async function loadFully(load: TableLoad): Promise<void> {

@@ -1,7 +1,16 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { PATIENT_RETRY } from '../elastic/bulk.js';
 import { pathOf, type Cluster, type ClusterRequest } from '../elastic/cluster.js';
-import { ClusterError, describeCause, type Cause } from '../elastic/error.js';
+import { ClusterError, describeCause, optional, type Cause } from '../elastic/error.js';
 import type { IndexDefinition } from './settings/definitions.js';
+
+interface SearchStats {
+  readonly _all?: { readonly total?: { readonly search?: { readonly open_contexts: number } } };
+}
+
+const READERS_POLL_MS = 500;
+/** An abandoned scroll stays open for minutes. */
+const MAX_READERS_MS = 60_000;
 
 /** The loader's requests about whole indices. */
 export class Indices {
@@ -50,6 +59,17 @@ export class Indices {
 
   async delete(name: string): Promise<void> {
     await this.#send({ method: 'DELETE', path: pathOf(name), query: { ignore_unavailable: 'true' } });
+  }
+
+  /** Deletes an index that an alias has just left. A search that found it a moment before would lose shards. */
+  async retire(name: string): Promise<void> {
+    const request = { method: 'GET', path: `${pathOf(name, '_stats')}/search` } as const;
+    const isRead = async (): Promise<boolean> =>
+      Boolean((await optional(this.cluster.json<SearchStats>(request)))?._all?.total?.search?.open_contexts);
+    const deadline = Date.now() + MAX_READERS_MS;
+    do await sleep(READERS_POLL_MS);
+    while (Date.now() < deadline && (await isRead()));
+    await this.delete(name);
   }
 
   /** All of the actions take effect, or none. */

@@ -39,6 +39,23 @@ test('the latest directory replaces everything, and readers see the old rows unt
   await assertHolds([3, 4, 5], '20190103');
 });
 
+test('a reader that began before the swap gets all the old rows', async (t) => {
+  const { proxy, site, assertHolds } = await setUp(t);
+  await site.put({ '20190102/a': rowsOf([2, 3]) });
+  await site.load();
+  await site.put({ '20190103/a': rowsOf([4]) });
+  const { _scroll_id: scroll_id } = await cluster('POST', `${site.name}/_search?scroll=5m&size=1`, {});
+  const { reached, release } = hold(proxy, ({ path }) => path.includes('/_stats/'));
+  const loading = site.load();
+  await reached;
+  release();
+  assert.deepEqual(await site.numbers(), [4]);
+  assert.equal((await cluster('POST', '_search/scroll', { scroll_id, scroll: '5m' })).hits.hits.length, 1);
+  await cluster('DELETE', '_search/scroll', { scroll_id });
+  await loading;
+  await assertHolds([4], '20190103');
+});
+
 test('deleting the status loads again, which can go back to an earlier date', async (t) => {
   const { site, assertHolds } = await setUp(t);
   await site.put({ '20190102/a': rowsOf([2]) });
