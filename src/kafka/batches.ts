@@ -86,13 +86,10 @@ function readRecords(batch: Buffer, body: Buffer, from: number, records: KafkaRe
     const keyAt = cursor.at;
     const keyLength = cursor.varint();
     if (keyLength > 0) cursor.at += keyLength;
-    const valueAt = cursor.at;
     const value = cursor.field();
     if (cursor.at >= end || end > body.length) throw new Error('a record runs past its end');
     if (offset >= from)
-      records.push(
-        new KafkaRecord(offset, appended ? baseTime : baseTime + timeDelta, value, body, keyAt, valueAt, cursor.at),
-      );
+      records.push(new KafkaRecord(offset, appended ? baseTime : baseTime + timeDelta, value, body, keyAt));
     cursor.at = end;
   }
 }

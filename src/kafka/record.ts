@@ -54,21 +54,16 @@ export class KafkaRecord {
     readonly value: Buffer | null,
     private readonly batch: Buffer,
     private readonly keyAt: number,
-    private readonly valueAt: number,
-    private readonly valueEnd: number,
   ) {}
-
-  /** The value after its length, as the batch has them. */
-  get sizedValue(): { bytes: Buffer; start: number; end: number } {
-    return { bytes: this.batch, start: this.valueAt, end: this.valueEnd };
-  }
 
   get key(): Buffer | null {
     return new Cursor(this.batch, this.keyAt).field();
   }
 
   get headers(): [Buffer, Buffer | null][] {
-    const cursor = new Cursor(this.batch, this.valueEnd);
+    const cursor = new Cursor(this.batch, this.keyAt);
+    cursor.field();
+    cursor.field();
     return Array.from({ length: cursor.varint() }, () => [cursor.field()!, cursor.field()]);
   }
 }

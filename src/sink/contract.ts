@@ -37,8 +37,6 @@ export interface SinkRecord {
   readonly timestamp: number;
   /** Null for a tombstone. The bytes are not kept once `write` has returned. */
   readonly value: Buffer | null;
-  /** The value after its length as a zigzag varint, where it lies so already. That is how Avro writes a string. */
-  readonly sizedValue?: { readonly bytes: Buffer; readonly start: number; readonly end: number };
   /** Only `__value_schema_id` is looked for, by the Avro converter. */
   readonly headers?: Iterable<readonly [key: Buffer | string, value: Buffer | null]>;
 }

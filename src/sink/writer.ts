@@ -197,7 +197,7 @@ export class Writer<Input extends SinkRecord> implements PartitionWriter<Input> 
     if (!this.open) return;
     this.complete.push(this.open);
     this.completeFiles += this.open.files.size;
-    this.completeBytes += this.open.held + this.open.kept + this.open.spooled;
+    this.completeBytes += this.open.held + this.open.spooled;
     this.open = undefined;
   }
 

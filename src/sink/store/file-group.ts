@@ -1,4 +1,4 @@
-// The files of one Kafka partition that are committed together. Most full blocks wait in a local file.
+// The files of one Kafka partition that are committed together. Full blocks wait in a local file, not in memory.
 import { writeSync } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
 import type { ContainerFormat } from '../../avro/container-writer.js';
@@ -18,18 +18,13 @@ const NO_BYTES = Buffer.alloc(0);
 /** The buffers of all open files in the process. */
 export const bufferMemory = new Budget(16 << 20);
 
-/** Full blocks that are spared the way through the spool. */
-const blockMemory = new Budget(8 << 20);
-
 export class OpenFile {
   last = 0;
   /** The values of the block being filled. */
   buffer = NO_BYTES;
   length = 0;
   count = 0;
-  /** Its first blocks, for as long as there was room. */
-  readonly blocks: Buffer[] = [];
-  /** The blocks after those, in the spool. */
+  /** The blocks before it, in the spool. */
   readonly extents: { readonly start: number; end: number }[] = [];
 
   constructor(
@@ -44,8 +39,6 @@ export class FileGroup {
   /** The bytes of its buffers. */
   held = 0;
   spooled = 0;
-  /** The bytes of its files' `blocks`. */
-  kept = 0;
   private spool: FileHandle | undefined;
 
   constructor(
@@ -71,17 +64,16 @@ export class FileGroup {
     this.records++;
     if (this.held > GROUP_ALLOWANCE && !bufferMemory.hasRoomFor(0)) return this.spill([...this.files.values()], false);
     // The margin lets the next record of this size fit.
-    if (length + 2 * (end - start) >= BLOCK_SIZE || file.count >= BLOCK_SIZE) return this.endBlock(file);
+    if (length + 2 * (end - start) >= BLOCK_SIZE || file.count >= BLOCK_SIZE) return this.spill([file], true);
     return undefined;
   }
 
   contentOf(file: OpenFile): Content {
     const { format, spool } = this;
     const lastBlock = (): Buffer => (file.count > 0 ? format.block(file.count, valuesOf(file)) : NO_BYTES);
-    if (file.blocks.length + file.extents.length === 0) return () => [Buffer.concat([format.header, lastBlock()])];
+    if (file.extents.length === 0) return () => [Buffer.concat([format.header, lastBlock()])];
     return async function* () {
       yield format.header;
-      yield* file.blocks;
       for (const { start, end } of file.extents)
         for (let at = start; at < end;) {
           const chunk = Buffer.allocUnsafe(Math.min(READ_SIZE, end - at));
@@ -96,8 +88,7 @@ export class FileGroup {
 
   async discard(): Promise<void> {
     bufferMemory.used -= this.held;
-    blockMemory.used -= this.kept;
-    this.held = this.kept = 0;
+    this.held = 0;
     this.files.clear();
     await this.spool?.close().catch(() => {});
   }
@@ -108,17 +99,6 @@ export class FileGroup {
     this.held += capacity - file.buffer.length;
     bufferMemory.used += capacity - file.buffer.length;
     file.buffer = buffer;
-  }
-
-  private endBlock(file: OpenFile): Promise<void> | undefined {
-    if (file.extents.length > 0 || file.buffer.length > BLOCK_SIZE || !blockMemory.hasRoomFor(file.length))
-      return this.spill([file], true);
-    const block = Buffer.from(this.format.block(file.count, valuesOf(file)));
-    file.blocks.push(block);
-    this.kept += block.length;
-    blockMemory.used += block.length;
-    file.length = file.count = 0;
-    return undefined;
   }
 
   private async spill(files: readonly OpenFile[], keepsBuffer: boolean): Promise<void> {
