@@ -108,8 +108,12 @@ function clusterOf(file: Catalog, directory: string): ClusterSettings {
   };
 }
 
-export function hasHiveFile(directory = 'etc'): boolean {
-  return existsSync(join(directory, 'catalog', 'hive.properties'));
+export function hiveFile(directory = 'etc'): string {
+  return join(directory, 'catalog', 'hive.properties');
+}
+
+export function hasHiveFile(directory?: string): boolean {
+  return existsSync(hiveFile(directory));
 }
 
 function holdsOtherFiles(directory: string): boolean {

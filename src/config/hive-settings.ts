@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
+import { hiveFile } from './catalog-file.js';
 import { readHadoopSettings, type HadoopSettings } from './hadoop.js';
 import { readPropertyFile } from './properties.js';
 import { likelyName } from './spelling.js';
@@ -112,7 +113,7 @@ function readerOfIdleKey(key: string): ((text: string) => unknown) | undefined {
 
 /** Reads catalog/hive.properties and the value of --metastore, which wins. With neither there is no metastore. */
 export function readHiveSettings(directory = 'etc', metastoreFlag?: string): HiveSettings | undefined {
-  const file = join(directory, 'catalog', 'hive.properties');
+  const file = hiveFile(directory);
   if (metastoreFlag === undefined && !existsSync(file)) return undefined;
   const values = existsSync(file) ? readPropertyFile(file, readers, process.env, readerOfIdleKey).values : {};
   const resources = values['hive.config.resources']?.map((name) => resolve(directory, name));

@@ -47,6 +47,17 @@ export const commonSettings = {
   'cluster.max_shards_per_node': 5000,
 };
 
+/** For a node that runs on this machine, not in a container. */
+export const localNodeSettings = {
+  ...commonSettings,
+  'node.name': 'local',
+  'network.host': loopback,
+  // The kernel picks the ports, so that no one can take them during the seconds of start-up.
+  'http.port': 0,
+  'transport.port': 0,
+  'node.portsfile': true,
+};
+
 // What bin/opensearch would pass, after starting four other JVMs to work it out. Left out: touching the
 // whole heap in advance, and the GC log, which goes into the installation.
 const jvmOptions = [
@@ -90,15 +101,6 @@ export async function healthy(address: string): Promise<string> {
 
 async function startInstalled(options: OpenSearchOptions): Promise<Service> {
   const prefix = await install(programOf(options), options.log);
-  const settings = {
-    ...commonSettings,
-    'node.name': 'local',
-    'network.host': loopback,
-    // The kernel picks the ports, so that no one can take them during the seconds of start-up.
-    'http.port': 0,
-    'transport.port': 0,
-    'node.portsfile': true,
-  };
   return startService(
     {
       account: unprivilegedAccount(),
@@ -106,7 +108,7 @@ async function startInstalled(options: OpenSearchOptions): Promise<Service> {
         name,
         files: {
           'config/opensearch.yml': JSON.stringify({
-            ...settings,
+            ...localNodeSettings,
             'path.data': data,
             'path.logs': join(directory, 'logs'),
             ...options.settings,

@@ -3,8 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { unprivilegedAccount } from '#src/local/account.js';
 import { install } from '#src/local/conda.js';
-import { commonSettings, healthy, logToConsole } from '#src/local/opensearch.js';
-import { loopback } from '#src/local/port.js';
+import { localNodeSettings, healthy, logToConsole } from '#src/local/opensearch.js';
 import { startService } from '#src/local/service.js';
 import { quickJvm } from '../support/maven.js';
 import { assemble, type Distribution } from './distributions.js';
@@ -40,12 +39,7 @@ export async function startElasticsearch(
       `-Djava.io.tmpdir=${temporary}`,
     ];
     const settings = {
-      ...commonSettings,
-      'node.name': 'local',
-      'network.host': loopback,
-      'http.port': 0,
-      'transport.port': 0,
-      'node.portsfile': true,
+      ...localNodeSettings,
       'path.data': data,
       'path.logs': join(directory, 'logs'),
       ...(distribution.isSecurable && { 'xpack.security.enabled': false }),
