@@ -2,6 +2,7 @@ import type pg from 'pg';
 import { difference, readAnswer, type Answer } from './answer.js';
 import { streamRows } from './client.js';
 import type { Query } from './queries.js';
+import { formatTime, tablePrinter } from './report.js';
 import { geometricMean, medianTime, type Schedule } from './timing.js';
 
 /** One column of times. */
@@ -43,11 +44,6 @@ export function checkedContender(title: string, client: pg.Client, rewrite = (sq
 /** Milliseconds; NaN for a failure; undefined where there is nothing to time. */
 type Time = number | undefined;
 
-function formatTime(time: Time): string {
-  if (time === undefined) return '';
-  return Number.isNaN(time) ? 'FAILED' : time.toFixed(time < 100 ? 1 : 0);
-}
-
 function cells({ ours, rival, floor }: Comparison, timeOf: (contender: Contender) => Time): string[] {
   const ratio = (contender: Contender) => {
     const rivalTime = (rival && timeOf(rival)) ?? NaN;
@@ -68,15 +64,11 @@ export async function compare(comparison: Comparison, oracle: pg.Client, schedul
   const times = new Map<Contender, Time[]>(contenders.map((contender) => [contender, []]));
   const failures: string[] = [];
   const width = Math.max(24, ...queries.map(({ name }) => name.length));
-  const print = (label: string, values: string[]) =>
-    console.log((label.padEnd(width) + values.map((value) => value.padStart(12)).join('')).trimEnd());
-
   const headings = contenders.flatMap((contender) => [
     contender.title,
     ...(rival && ours.includes(contender) ? ['speed-up'] : []),
   ]);
-  console.log();
-  print(`${title} (median ms)`, ['rows', ...headings]);
+  const print = tablePrinter(`${title} (median ms)`, ['rows', ...headings], width);
   for (const query of queries) {
     const expected = await readAnswer(oracle, query.sql);
     for (const [contender, column] of times) {

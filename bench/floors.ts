@@ -49,17 +49,12 @@ export const floors: Readonly<Record<string, object>> = {
 
 const PAGE_SIZE = 10_000;
 
-export async function drainScroll(cluster: Cluster, query: Query): Promise<void> {
+export async function drainScroll(cluster: Cluster, index: string, query: Query): Promise<void> {
   const countHits = (reply: Buffer) => {
     let count = 0;
     for (let at = 0; (at = reply.indexOf('{"_index":', at + 1)) >= 0;) count++;
     return { count };
   };
-  const pages = scroll(
-    { cluster, index: 'weblogs' },
-    { query, sort: ['_doc'] },
-    { pageSize: PAGE_SIZE, slices: 2 },
-    countHits,
-  );
+  const pages = scroll({ cluster, index }, { query, sort: ['_doc'] }, { pageSize: PAGE_SIZE, slices: 2 }, countHits);
   while (!(await pages.next()).done);
 }

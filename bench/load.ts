@@ -4,8 +4,8 @@ import { from as copyFrom } from 'pg-copy-streams';
 import { batches, inspectIndex, replaceIndex, type IndexState } from '#src/demo/indices.js';
 import type { Cluster } from '#src/elastic/cluster.js';
 import type { Log } from '#src/local/conda.js';
-import { quoteLiteral } from '#src/sql/quote.js';
-import { onDynamicCopy, tablesOf, type Dataset, type Table } from './tables.js';
+import { quoteLiteral, quoteIdentifier } from '#src/sql/quote.js';
+import type { Row, Table } from './tables.js';
 
 const stampPrefix = 'elastigres benchmark, seed ';
 
@@ -20,19 +20,23 @@ export function needsLoading(what: string, found: IndexState | undefined, count:
   );
 }
 
-export async function loadCluster(cluster: Cluster, dataset: Dataset, isDynamic: boolean, log: Log): Promise<void> {
-  for (const table of tablesOf(dataset)) {
-    const name = isDynamic ? onDynamicCopy(table.name) : table.name;
-    if (!needsLoading(`index ${name}`, await inspectIndex(cluster, name), table.count, dataset.seed)) continue;
+function* documentsOf({ rows, document = (row) => row }: Table) {
+  for (const row of rows()) yield document(row);
+}
+
+export async function loadCluster(cluster: Cluster, tables: readonly Table[], seed: number, log: Log): Promise<void> {
+  for (const table of tables) {
+    const { name, count } = table;
+    if (!needsLoading(`index ${name}`, await inspectIndex(cluster, name), count, seed)) continue;
     const explicit = Object.fromEntries(Object.entries(table.columns).map(([column, [mapping]]) => [column, mapping]));
     const index = {
       name,
       // With the request cache on, a repeated aggregation would be timed as a cache hit.
       settings: { number_of_shards: table.shards, 'requests.cache.enable': false },
-      properties: isDynamic ? table.dynamicProperties : explicit,
-      stamp: stampPrefix + dataset.seed,
-      count: table.count,
-      documents: table.rows,
+      properties: table.isDynamic ? (table.dynamicProperties ?? {}) : explicit,
+      stamp: stampPrefix + seed,
+      count,
+      documents: () => documentsOf(table),
     };
     await replaceIndex(cluster, index, log);
   }
@@ -44,24 +48,33 @@ async function inspectTable(postgres: pg.Client, name: string): Promise<IndexSta
   return (await postgres.query<IndexState>(sql, [name])).rows[0];
 }
 
-function* copyText(table: Table) {
-  const line = (row: object) =>
-    `${Object.values(row)
-      .map((value) => value ?? '\\N')
-      .join('\t')}\n`;
-  for (const batch of batches(table.rows(), 10_000)) yield batch.map(line).join('');
+function copyValue(value: Row[string], sqlType: string): string {
+  if (value === undefined) return '\\N';
+  const text = typeof value === 'object' ? JSON.stringify(value) : String(value);
+  return (sqlType.endsWith('[]') ? `{${text.slice(1, -1)}}` : text).replaceAll('\\', '\\\\');
 }
 
-export async function loadPostgres(postgres: pg.Client, dataset: Dataset, log: Log): Promise<void> {
-  for (const table of tablesOf(dataset)) {
+function* copyText({ rows, columns }: Table) {
+  const types = Object.entries(columns);
+  const line = (row: Row) => `${types.map(([name, [, sqlType]]) => copyValue(row[name], sqlType)).join('\t')}\n`;
+  for (const batch of batches(rows(), 10_000)) yield batch.map(line).join('');
+}
+
+export async function loadPostgres(
+  postgres: pg.Client,
+  tables: readonly Table[],
+  seed: number,
+  log: Log,
+): Promise<void> {
+  for (const table of tables) {
     const { name, columns, count } = table;
-    if (!needsLoading(`PostgreSQL table ${name}`, await inspectTable(postgres, name), count, dataset.seed)) continue;
+    if (!needsLoading(`PostgreSQL table ${name}`, await inspectTable(postgres, name), count, seed)) continue;
     log(`Loading ${name} into PostgreSQL...`);
-    const definition = Object.entries(columns).map(([column, [, type]]) => `${column} ${type}`);
+    const definition = Object.entries(columns).map(([column, [, type]]) => `${quoteIdentifier(column)} ${type}`);
     await postgres.query(`BEGIN; DROP TABLE IF EXISTS ${name}; CREATE TABLE ${name} (${definition.join(', ')})`);
     // Frozen, so that no vacuum starts while queries are being timed.
     await pipeline(copyText(table), postgres.query(copyFrom(`COPY ${name} FROM STDIN (FREEZE)`)));
-    await postgres.query(`COMMENT ON TABLE ${name} IS ${quoteLiteral(stampPrefix + dataset.seed)}; COMMIT`);
+    await postgres.query(`COMMENT ON TABLE ${name} IS ${quoteLiteral(stampPrefix + seed)}; COMMIT`);
     await postgres.query(`VACUUM ANALYZE ${name}`);
   }
 }

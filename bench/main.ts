@@ -17,8 +17,9 @@ import { measureLoader } from './loader.js';
 import { measureLookups } from './lookups.js';
 import { parseOptions } from './options.js';
 import { measureSearch } from './search.js';
+import { measureShapes, type ShapesStage } from './shapes/measure.js';
 import { measureSink } from './sink.js';
-import { onDynamicCopy } from './tables.js';
+import { dynamicCopies, onDynamicCopy, tablesOf } from './tables.js';
 import { quick, thorough } from './timing.js';
 import { startTrino, trinoRows } from './trino.js';
 
@@ -37,7 +38,7 @@ function floorOf(cluster: Cluster): Contender {
     title: 'cluster',
     prepare: async ({ name }) => {
       const query = scrolledFloors[name];
-      if (query) return () => drainScroll(cluster, query);
+      if (query) return () => drainScroll(cluster, 'weblogs', query);
       const body = floors[name];
       return body && (() => cluster.json({ method: 'POST', path: 'weblogs/_search', body }));
     },
@@ -81,12 +82,21 @@ function runDashboards(postgres: pg.Client, ours: Contender[]): Promise<string[]
 }
 
 async function runQueries(clusterUrl: string, cluster: Cluster): Promise<string[]> {
-  if (options.dynamic) await loadCluster(cluster, options, true, log);
+  if (options.dynamic) await loadCluster(cluster, dynamicCopies(options), options.seed, log);
   const postgresUrl = process.env.PG_URL || urlOf(await startPostgres({ keepDataAs: keepDataAs('postgres'), log }));
   const postgres = await connect(postgresUrl);
-  await loadPostgres(postgres, options, log);
+  await loadPostgres(postgres, tablesOf(options), options.seed, log);
   // The very first start fills caches on disk, which a warm start finds.
   await withElastigres(clusterUrl, async () => {});
+  const stage = { clusterUrl, cluster, postgres, dataset: options, schedule };
+  const { core, dashboards, shapes, lookups, search } = options;
+  return [
+    ...(core.length + dashboards.length > 0 || lookups || search ? await runOnWeblogs(stage) : []),
+    ...(shapes.length > 0 ? await measureShapes(stage, shapes) : []),
+  ];
+}
+
+function runOnWeblogs({ clusterUrl, cluster, postgres }: ShapesStage): Promise<string[]> {
   return withElastigres(clusterUrl, async ({ client, firstAnswerMs, peakMemory }) => {
     const ours = [checkedContender('elastigres', client)];
     if (options.dynamic) ours.push(checkedContender('dynamic', client, onDynamicCopy));
@@ -106,15 +116,15 @@ async function run(): Promise<string[]> {
   const memory = `${Math.round(totalmem() / 2 ** 30)} GB`;
   const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${memory}, Node.js ${process.version}`;
   console.log(`${options.rows.toLocaleString('en')} rows, seed ${options.seed}; ${machine}`);
-  const { core, dashboards, lookups, search } = options;
-  const wantsQueries = core.length + dashboards.length > 0 || lookups || search;
+  const { core, dashboards, shapes, lookups, search } = options;
+  const wantsQueries = core.length + dashboards.length + shapes.length > 0 || lookups || search;
   const failures = options.sink ? await measureSink(options.rows) : [];
   if (options.catalog) await measureCatalog();
   if (!wantsQueries && !options.export && !options.loader) return failures;
   const clusterUrl =
     process.env.ES_URL || urlOf(await startOpenSearch({ keepDataAs: keepDataAs('opensearch'), heapMb: 2048, log }));
   const cluster = new Cluster({ url: clusterUrl });
-  if (wantsQueries || options.export) await loadCluster(cluster, options, false, log);
+  if (wantsQueries || options.export) await loadCluster(cluster, tablesOf(options), options.seed, log);
   if (wantsQueries) failures.push(...(await runQueries(clusterUrl, cluster)));
   if (lookups) await measureIdle(clusterUrl);
   if (options.export) failures.push(...(await measureExport(clusterUrl, options.rows)));

@@ -1,11 +1,13 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { readQueries, type Query } from './queries.js';
+import { shapeQueries, type ShapeQuery } from './shapes/queries.js';
 
 export interface Options {
   readonly rows: number;
   readonly seed: number;
   readonly core: readonly Query[];
   readonly dashboards: readonly Query[];
+  readonly shapes: readonly ShapeQuery[];
   readonly lookups: boolean;
   readonly search: boolean;
   readonly export: boolean;
@@ -17,7 +19,7 @@ export interface Options {
   readonly quick: boolean;
 }
 
-const suites = ['core', 'dashboards', 'lookups', 'search', 'export', 'catalog', 'loader', 'sink'];
+const suites = ['core', 'dashboards', 'shapes', 'lookups', 'search', 'export', 'catalog', 'loader', 'sink'];
 
 function positive(text: string): number {
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
@@ -33,8 +35,10 @@ function someOf(known: readonly string[]): (text: string) => string[] {
 }
 
 export function parseOptions(): Options {
-  const all = { core: readQueries('core'), dashboards: readQueries('dashboards') };
-  const names = [...all.core, ...all.dashboards].map(({ name }) => name);
+  const all = { core: readQueries('core'), dashboards: readQueries('dashboards'), shapes: shapeQueries };
+  const names = Object.values(all)
+    .flat()
+    .map(({ name }) => name);
   const command = new Command('npm run bench --')
     .description(
       'Times elastigres beside Trino and PostgreSQL. Starts its own servers, unless ES_URL or PG_URL is set.',
@@ -55,12 +59,13 @@ export function parseOptions(): Options {
   const { suite, only, ...flags } = command.opts<
     Pick<Options, 'rows' | 'seed' | 'trino' | 'dynamic' | 'quick'> & { suite: string[]; only?: string[] }
   >();
-  const chosen = (name: keyof typeof all) =>
-    suite.includes(name) ? all[name].filter((query) => only?.includes(query.name) ?? true) : [];
+  const chosen = <Chosen extends Query>(name: string, queries: readonly Chosen[]) =>
+    suite.includes(name) ? queries.filter((query) => only?.includes(query.name) ?? true) : [];
   const options = {
     ...flags,
-    core: chosen('core'),
-    dashboards: chosen('dashboards'),
+    core: chosen('core', all.core),
+    dashboards: chosen('dashboards', all.dashboards),
+    shapes: chosen('shapes', all.shapes),
     lookups: suite.includes('lookups') && !only,
     search: suite.includes('search') && !only,
     export: suite.includes('export'),
@@ -68,7 +73,7 @@ export function parseOptions(): Options {
     loader: suite.includes('loader'),
     sink: suite.includes('sink'),
   };
-  if (only && options.core.length + options.dashboards.length === 0)
+  if (only && options.core.length + options.dashboards.length + options.shapes.length === 0)
     command.error('error: no query named by --only is in the chosen --suite.');
   return options;
 }

@@ -5,15 +5,21 @@ export interface Dataset {
   readonly seed: number;
 }
 
+export type Row = Record<string, string | number | boolean | readonly unknown[] | undefined>;
+
 export interface Table {
   readonly name: string;
   readonly shards: number;
   readonly count: number;
   /** In the order of each row's properties. */
   readonly columns: Readonly<Record<string, readonly [mapping: object, sqlType: string]>>;
+  /** Whether the cluster is left to map it. */
+  readonly isDynamic?: boolean;
   /** What a dynamically mapped copy must still be told. */
-  readonly dynamicProperties: object;
-  rows(this: void): Iterable<Record<string, string | number | boolean | undefined>>;
+  readonly dynamicProperties?: object;
+  rows(this: void): Iterable<Row>;
+  /** The row as the cluster gets it, if that differs. */
+  document?(this: void, row: Row): object;
 }
 
 // The 30 days span Europe's change to summer time.
@@ -66,36 +72,39 @@ function* hosts() {
   for (let n = 0; n < hostCount; n++) yield { host: hostName(n), region: regions[n % 5], cores: 2 << (n % 4) };
 }
 
+export function weblogsTable(dataset: Dataset): Table {
+  return {
+    name: 'weblogs',
+    shards: 2,
+    count: dataset.rows,
+    rows: () => weblogs(dataset),
+    columns: {
+      id: [{ type: 'long' }, 'bigint'],
+      ts: [{ type: 'date' }, 'timestamptz'],
+      host: [keyword, 'varchar'],
+      service: [keyword, 'varchar'],
+      client: [keyword, 'varchar'],
+      status: [{ type: 'integer' }, 'integer'],
+      bytes: [{ type: 'long' }, 'bigint'],
+      latency: [{ type: 'double' }, 'float8'],
+      cached: [{ type: 'boolean' }, 'boolean'],
+      path: [{ type: 'text', fields: { keyword: { ...keyword, ignore_above: 256 } } }, 'varchar'],
+      message: [{ type: 'text' }, 'varchar'],
+    },
+    // The cluster's own choice, unless the first latency it sees happens to be a whole number.
+    dynamicProperties: { latency: { type: 'float' } },
+  };
+}
+
 export function tablesOf(dataset: Dataset): Table[] {
   return [
-    {
-      name: 'weblogs',
-      shards: 2,
-      count: dataset.rows,
-      rows: () => weblogs(dataset),
-      columns: {
-        id: [{ type: 'long' }, 'bigint'],
-        ts: [{ type: 'date' }, 'timestamptz'],
-        host: [keyword, 'varchar'],
-        service: [keyword, 'varchar'],
-        client: [keyword, 'varchar'],
-        status: [{ type: 'integer' }, 'integer'],
-        bytes: [{ type: 'long' }, 'bigint'],
-        latency: [{ type: 'double' }, 'float8'],
-        cached: [{ type: 'boolean' }, 'boolean'],
-        path: [{ type: 'text', fields: { keyword: { ...keyword, ignore_above: 256 } } }, 'varchar'],
-        message: [{ type: 'text' }, 'varchar'],
-      },
-      // The cluster's own choice, unless the first latency it sees happens to be a whole number.
-      dynamicProperties: { latency: { type: 'float' } },
-    },
+    weblogsTable(dataset),
     {
       name: 'hosts',
       shards: 1,
       count: hostCount,
       rows: hosts,
       columns: { host: [keyword, 'varchar'], region: [keyword, 'varchar'], cores: [{ type: 'integer' }, 'integer'] },
-      dynamicProperties: {},
     },
   ];
 }
@@ -103,4 +112,8 @@ export function tablesOf(dataset: Dataset): Table[] {
 /** Turns the tables' names, in a query or alone, into those of their dynamically mapped copies. */
 export function onDynamicCopy(sql: string): string {
   return sql.replaceAll(/\b(weblogs|hosts)\b/g, '$1_dynamic');
+}
+
+export function dynamicCopies(dataset: Dataset): Table[] {
+  return tablesOf(dataset).map((table) => ({ ...table, name: onDynamicCopy(table.name), isDynamic: true }));
 }
