@@ -27,6 +27,13 @@ function run(command, advice) {
 
 if (!dependenciesAreCurrent()) {
   console.error('Installing dependencies...');
-  run('npm ci --include=dev --ignore-scripts --no-audit --no-fund', 'Check that npm can reach its registry.');
+  // The options of an npm that runs this script, such as --global, would pass on to this one.
+  const here = '--global=false --location=project --dry-run=false';
+  // Two packages under the Kafka client ask for Node 22, and warn of it, though they run on 20.
+  const quietly = '--no-audit --no-fund --loglevel=error';
+  run(
+    `npm ci ${here} --include=dev --ignore-scripts ${quietly}`,
+    'Check that npm can reach its registry, and that you may write to this directory.',
+  );
 }
 run('npm run --silent build', 'Mend the errors above.');
