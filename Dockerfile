@@ -8,6 +8,8 @@ RUN npm run build && npm prune --omit=dev --ignore-scripts && rm dist/.tsbuildin
 
 FROM node:22-slim
 ENV NODE_ENV=production
+# Kerberos, for HDFS, uses the system's GSSAPI library.
+RUN apt-get update && apt-get install --yes --no-install-recommends libgssapi-krb5-2 && rm -rf /var/lib/apt/lists/*
 WORKDIR /app
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
