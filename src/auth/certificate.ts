@@ -1,10 +1,11 @@
-import { createHash, createPrivateKey, generateKeyPair, randomBytes, X509Certificate } from 'node:crypto';
-import { readFileSync, rmSync, statSync } from 'node:fs';
+import { createHash, generateKeyPair, randomBytes, X509Certificate } from 'node:crypto';
+import { rmSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import forge from 'node-forge';
 import { cacheDirectory } from '../config/cache-directory.js';
+import { readPemIdentity } from '../config/key-stores.js';
 import type { TlsIdentity } from '../wire/tls.js';
 import { writePrivateFile } from './private-file.js';
 
@@ -32,20 +33,9 @@ function identityOf(certificate: string, key: string): TlsIdentity {
   return { certificate, key, binding: hash ? createHash(hash).update(raw).digest() : undefined };
 }
 
-function readPem<Parsed>(file: string, content: string, parse: (pem: string) => Parsed): [string, Parsed] {
-  const pem = readFileSync(file, 'utf8');
-  try {
-    return [pem, parse(pem)];
-  } catch {
-    throw new Error(`${file} does not hold ${content} in PEM form.`);
-  }
-}
-
 export function readIdentity(certificateFile: string, keyFile: string): TlsIdentity {
-  const [certificate, parsed] = readPem(certificateFile, 'a certificate', (pem) => new X509Certificate(pem));
-  const [key, parsedKey] = readPem(keyFile, 'a private key without a passphrase', createPrivateKey);
-  if (!parsed.checkPrivateKey(parsedKey)) throw new Error(`${keyFile} is not the key of ${certificateFile}.`);
-  return identityOf(certificate, key);
+  const { cert, key } = readPemIdentity(certificateFile, keyFile);
+  return identityOf(cert, key);
 }
 
 /** A certificate and then its key, as PEM. */
@@ -99,9 +89,10 @@ export async function selfSignedIdentity(log: (message: string) => void): Promis
     // A planted file must not pass its owner on.
     rmSync(file, { force: true });
     writePrivateFile(file, pem);
+    return readIdentity(file, file);
   } catch (error) {
-    log(`elastigres: the self-signed certificate will not be kept for the next run: ${(error as Error).message}`);
+    log(`the self-signed certificate will not be kept for the next run: ${(error as Error).message}`);
     pem ??= await generateSelfSigned();
+    return identityOf(pem, pem);
   }
-  return identityOf(pem, pem);
 }

@@ -1,11 +1,10 @@
-import { NO_RETRIES } from '../config/backoff.js';
 import { apiKeyAuthorization, basicAuthorization, type ClusterSettings } from '../config/cluster-settings.js';
-import { Cluster } from '../elastic/cluster.js';
 import { ClusterError } from '../elastic/error.js';
 import type { Authorization } from '../elastic/node.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import type { Connection } from '../wire/connection.js';
 import { decodePassword } from '../wire/frontend.js';
+import { greet } from './greeting.js';
 import { cannotCheck, wrongPassword } from './refusal.js';
 import { LoginThrottle } from './throttle.js';
 
@@ -23,15 +22,12 @@ function authorizationOf(user: string, password: Buffer): string | undefined {
 /** The reply's body is dropped, as a proxy may echo the credentials in it. Rejects if no node answers. */
 async function statusFor(settings: ClusterSettings, authorization: string | undefined): Promise<number> {
   const requestTimeout = Math.min(settings.requestTimeout ?? Infinity, CHECK_TIMEOUT_MS);
-  const cluster = new Cluster({ ...settings, authorization, requestTimeout });
   try {
-    await cluster.bytes({ method: 'GET', path: '', retry: NO_RETRIES });
+    await greet({ ...settings, authorization, requestTimeout });
     return Status.ok;
   } catch (error) {
     if (error instanceof ClusterError && error.status !== undefined) return error.status;
     throw error;
-  } finally {
-    await cluster.close();
   }
 }
 
@@ -104,7 +100,7 @@ export class ClusterLogin {
       return status !== Status.unauthorized;
     } catch (error) {
       if (!(error instanceof ClusterError)) throw error;
-      this.log(`elastigres: cannot check a login against the cluster: ${error.message}.`);
+      this.log(`cannot check a login against the cluster: ${error.message}.`);
       throw cannotCheck();
     }
   }

@@ -9,7 +9,13 @@ export async function tlsPolicy(
   if (mode === 'off') return undefined;
   const load = async (): Promise<TlsAcceptor> => {
     const { readIdentity, selfSignedIdentity } = await import('./certificate.js');
-    return new TlsAcceptor(files ? readIdentity(files.certificate, files.key) : await selfSignedIdentity(log));
+    if (!files) return new TlsAcceptor(await selfSignedIdentity(log));
+    try {
+      return new TlsAcceptor(readIdentity(files.certificate, files.key));
+    } catch (error) {
+      const advice = 'TLS for clients needs a certificate and its key, as PEM and with no passphrase.';
+      throw new Error(`${(error as Error).message} ${advice}`);
+    }
   };
   let acceptor = files && Promise.resolve(await load());
   return { acceptor: () => (acceptor ??= load()), isRequired: mode === 'required' };

@@ -1,7 +1,8 @@
 // A line of the file is a user's name, a colon and a verifier; or it is blank, or starts with #.
-import { existsSync, mkdirSync, readFileSync, realpathSync } from 'node:fs';
+import { mkdirSync, realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { lock } from 'proper-lockfile';
+import { exists, readTextFile } from '../config/text-file.js';
 import { writePrivateFile } from './private-file.js';
 import { formatVerifier, parseVerifier, type Verifier } from './verifier.js';
 
@@ -23,9 +24,8 @@ export function checkUserName(name: string): void {
     );
 }
 
-/** Trimming also takes off a carriage return and a byte order mark. */
 function linesOf(text: string): string[] {
-  return text.split('\n').map((line) => line.trim());
+  return text.split(/\r\n?|\n/).map((line) => line.trim());
 }
 
 function parseLine(line: string): { name?: string; verifier?: Verifier } {
@@ -49,16 +49,8 @@ export function parseUsers(file: string, text: string): Users {
 }
 
 export function readUserText(file: string): string {
-  try {
-    return readFileSync(file, 'utf8');
-  } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException;
-    throw new Error(
-      code === 'ENOENT'
-        ? `${file} does not exist. Make it with "elastigres user add NAME".`
-        : `cannot read ${file}: ${message}.`,
-    );
-  }
+  if (!exists(file)) throw new Error(`${file} does not exist. Make it with "elastigres user add NAME".`);
+  return readTextFile(file);
 }
 
 /** Throws at the first bad line. */
@@ -71,12 +63,12 @@ export function readUsers(file: string): Users['verifiers'] {
 /** Adds, replaces or, given no verifier, removes a user, and says whether there was one. Comments are kept. */
 export async function writeUser(path: string, name: string, verifier: Verifier | undefined): Promise<boolean> {
   if (verifier) mkdirSync(dirname(path), { recursive: true });
-  const file = verifier && !existsSync(path) ? path : realpathSync(path);
+  const file = verifier && !exists(path) ? path : realpathSync(path);
   const unlock = await lock(file, { realpath: false, retries: LOCK_RETRIES });
   try {
-    const exists = existsSync(file);
-    const wasThere = exists && readUsers(file).has(name);
-    const lines = exists ? linesOf(readUserText(file)).filter((line) => line && parseLine(line).name !== name) : [];
+    const hasFile = exists(file);
+    const wasThere = hasFile && readUsers(file).has(name);
+    const lines = hasFile ? linesOf(readUserText(file)).filter((line) => line && parseLine(line).name !== name) : [];
     if (verifier) lines.push(`${name}:${formatVerifier(verifier)}`);
     writePrivateFile(file, lines.map((line) => `${line}\n`).join(''));
     return wasThere;

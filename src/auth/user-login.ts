@@ -36,12 +36,12 @@ export class UserLogin {
     try {
       text = readUserText(this.file);
     } catch (error) {
-      this.log(`elastigres: ${(error as Error).message}`);
+      this.log((error as Error).message);
       throw cannotCheck();
     }
     if (text === this.#text) return;
     const { verifiers, problems } = parseUsers(this.file, text);
-    for (const problem of problems) this.log(`elastigres: ${problem} The line is ignored.`);
+    for (const problem of problems) this.log(`${problem} The line is ignored.`);
     this.#text = text;
     this.#verifiers = verifiers;
   }

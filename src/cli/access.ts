@@ -2,17 +2,17 @@ import { createHmac, randomBytes } from 'node:crypto';
 import { ClusterLogin } from '../auth/cluster-login.js';
 import { Leases } from '../auth/leases.js';
 import type { ExternalCatalog } from '../catalog/external.js';
-import { NO_RETRIES } from '../config/backoff.js';
 import type { Authentication } from '../config/security.js';
-import { Cluster } from '../elastic/cluster.js';
 import type { Engines } from '../engine/contract.js';
 import type { Queries } from '../query/contract.js';
 import { QueryService } from '../query/queries.js';
 import type { Access, Grant } from '../session/access.js';
+import { reachCluster } from './reach.js';
 import { mainCluster, openCatalog, openExternal, readSources, type SourceOptions, type Sources } from './sources.js';
 
 export interface AccessOptions extends SourceOptions {
   readonly authentication?: Authentication;
+  readonly hiveUsers?: readonly string[];
   readonly log: (message: string) => void;
 }
 
@@ -28,6 +28,13 @@ interface Generation {
   readonly external: ExternalCatalog | undefined;
   /** Present when passwords go to the cluster. */
   readonly login: ClusterLogin | undefined;
+  readonly hiveUsers: readonly string[];
+}
+
+/** A login that the cluster has accepted. */
+interface PassedLogin {
+  readonly user: string;
+  readonly authorization: string;
 }
 
 const MAX_IDLE_REALMS = 64;
@@ -54,19 +61,22 @@ async function readGeneration(options: AccessOptions): Promise<Generation> {
   const sources = readSources(options);
   const passesLogins = options.authentication?.kind === 'cluster';
   const login = passesLogins ? new ClusterLogin(mainCluster(sources), options.log) : undefined;
-  return { sources, login, external: await openExternal(sources) };
+  return { sources, login, hiveUsers: options.hiveUsers ?? [], external: await openExternal(sources) };
 }
 
-function warnIfDown({ sources, login }: Generation, log: AccessOptions['log']): void {
-  const settings = mainCluster(sources);
-  if (login || settings.nodes.length === 0) return;
-  const cluster = new Cluster(settings);
-  void cluster
-    .bytes({ method: 'GET', path: '', retry: NO_RETRIES })
-    .catch((error: Error) =>
-      log(`elastigres: ${error.message}. Queries will fail until that is mended; check the URL.`),
-    )
-    .finally(() => cluster.close());
+function warnOfHindrances({ sources, login, hiveUsers }: Generation, log: AccessOptions['log']): void {
+  if (login && sources.hive && hiveUsers.length === 0)
+    log('with --auth cluster, Hive tables are shown to nobody until elastigres.hive.users names who may read them.');
+  const cluster = mainCluster(sources);
+  if (cluster.nodes.length === 0) return;
+  reachCluster(cluster, login !== undefined).catch((error: Error) =>
+    log(`${error.message} Queries will fail until that is mended.`),
+  );
+}
+
+/** The cluster's permissions say nothing of Hive, whose tables are read as the server's own user. */
+function externalFor({ external, hiveUsers }: Generation, login?: PassedLogin): ExternalCatalog | undefined {
+  return !login || hiveUsers.includes(login.user) || hiveUsers.includes('*') ? external : undefined;
 }
 
 /** The cluster need not be up yet. */
@@ -77,16 +87,16 @@ export async function startAccess(options: AccessOptions, engines: Engines): Pro
       ? new (await import('../auth/user-login.js')).UserLogin(authentication.file, log)
       : undefined;
   let generation = await readGeneration(options);
-  warnIfDown(generation, log);
+  warnOfHindrances(generation, log);
   const retirements = new Retirements();
 
   /** The tables as one credential sees them, under the latest settings. */
-  const openRealm = (authorization?: string): { queries: Queries; close(): Promise<void> } => {
+  const openRealm = (login?: PassedLogin): { queries: Queries; close(): Promise<void> } => {
     let opened: { generation: Generation; queries: Queries; close: () => Promise<void> } | undefined;
     const current = (): Queries => {
       if (opened?.generation === generation) return opened.queries;
       if (opened) retirements.add(opened.close);
-      const { catalog, close } = openCatalog(generation.sources, generation.external, authorization);
+      const { catalog, close } = openCatalog(generation.sources, externalFor(generation, login), login?.authorization);
       opened = { generation, queries: new QueryService(catalog, engines), close };
       return opened.queries;
     };
@@ -111,14 +121,14 @@ export async function startAccess(options: AccessOptions, engines: Engines): Pro
       if (!generation.login) return { queries: shared.queries };
       const authorization = await generation.login.check(connection, user, isExposed);
       const realm = createHmac('sha256', namingKey).update(authorization).digest('base64');
-      const { resource, release } = realms.take(realm, () => openRealm(authorization));
+      const { resource, release } = realms.take(realm, () => openRealm({ user, authorization }));
       return { queries: resource.queries, realm, release };
     },
     async reload(latest) {
       const { external } = generation;
       generation = await readGeneration(latest);
       if (external) retirements.add(() => external.close());
-      warnIfDown(generation, log);
+      warnOfHindrances(generation, log);
     },
     async close() {
       await Promise.all([shared.close(), realms.close(), retirements.close(), generation.external?.close()]);

@@ -2,7 +2,8 @@ import { operationSettings, type OperationSettings } from '../config/operation.j
 import type { ServeSettings } from '../config/serve-settings.js';
 import type { Monitor } from '../monitor/endpoints.js';
 import { writeLog } from '../monitor/log.js';
-import { explainListening, log, psqlLine, setLogFormat, warn } from './output.js';
+import { explainListening } from './listening.js';
+import { log, setLogFormat, warn } from './output.js';
 import { reachCluster } from './reach.js';
 import { startServer, type Server } from './server.js';
 
@@ -78,7 +79,11 @@ class Service {
     this.#monitor = await startMonitor(address, {
       usage: this.#server.usage,
       isStopping: () => this.#isStopping,
-      reachCluster: (signal) => reachCluster(this.settings, signal),
+      reachCluster: async (signal) => {
+        const { cluster, authentication } = this.settings;
+        // Where only table files name clusters, one that is down must not take the others out of service.
+        if (cluster.nodes.length > 0) await reachCluster(cluster, authentication?.kind === 'cluster', signal);
+      },
     }).catch(async (error: unknown) => {
       await this.#server.close();
       throw explainListening(error, address.host, address.port, '--monitor-');
@@ -98,6 +103,6 @@ export async function serve(
   // Reloads take turns, and wait for the start.
   let lastTurn: Promise<unknown> = started;
   if (readSettings) process.on('SIGHUP', () => (lastTurn = lastTurn.then(() => service.reload(readSettings))));
-  console.log(greeting(psqlLine(settings.host, await started)));
+  console.log(greeting(`psql -h ${settings.host} -p ${await started}`));
   await service.stop(await interrupted);
 }

@@ -1,14 +1,13 @@
-import { existsSync } from 'node:fs';
 import { checkUserName, readUsers, writeUser } from '../auth/user-file.js';
 import { makeVerifier } from '../auth/verifier.js';
-import { usersFile } from '../config/security.js';
+import { hasUsersFile, usersFile } from '../config/security.js';
 import { log } from './output.js';
 import { readNewPassword } from './password-input.js';
 
 export async function addUser(name: string, directory?: string): Promise<void> {
   checkUserName(name);
   const file = usersFile(directory);
-  const isFirst = !existsSync(file);
+  const isFirst = !hasUsersFile(directory);
   const wasThere = await writeUser(file, name, makeVerifier(await readNewPassword()));
   log(wasThere ? `Changed the password of ${name} in ${file}.` : `Added ${name} to ${file}.`);
   if (isFirst) log('A server that is running without authentication needs a restart to ask for passwords.');

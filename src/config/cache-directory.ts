@@ -1,5 +1,5 @@
-import { mkdirSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { accessSync, constants, mkdirSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
 function cacheRoot(): string {
@@ -10,9 +10,27 @@ function cacheRoot(): string {
   return join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'elastigres');
 }
 
+function unwritable(directory: string, variable: string, error: unknown): Error {
+  const { code } = error as NodeJS.ErrnoException;
+  return new Error(`cannot write to ${directory} (${code}). Set ${variable} to a directory that you may write to.`);
+}
+
 /** A directory, created if need be, for what is slow to make and safe to delete. */
 export function cacheDirectory(name: string): string {
   const directory = join(cacheRoot(), name);
-  mkdirSync(directory, { recursive: true });
+  try {
+    mkdirSync(directory, { recursive: true });
+  } catch (error) {
+    throw unwritable(directory, 'ELASTIGRES_CACHE', error);
+  }
   return directory;
+}
+
+/** Engines and local servers cannot start without one. */
+export function requireTemporaryDirectory(): void {
+  try {
+    accessSync(tmpdir(), constants.W_OK);
+  } catch (error) {
+    throw unwritable(tmpdir(), 'TMPDIR', error);
+  }
 }

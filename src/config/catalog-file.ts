@@ -1,12 +1,12 @@
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { nodeUrl, type ClusterSettings } from './cluster-settings.js';
 import { connectionReaders, connectionSettings, NO_AWS } from './connection-properties.js';
-import { operationReaders } from './operation.js';
-import { eitherOf, readPropertyFile, type PropertyFile, type Values } from './properties.js';
+import { operationReaders, type OperationValues } from './operation.js';
+import { eitherOf, readPropertyFile, type PropertyFile } from './properties.js';
 import { hasUsersFile, readAuthMode, readTlsMode, type SecurityChoices } from './security.js';
 import { readSchema } from './sql-names.js';
-import { filesIn } from './text-file.js';
+import { exists, filesIn } from './text-file.js';
 import {
   InvalidValue,
   oneOf,
@@ -25,7 +25,8 @@ export interface CatalogSettings extends SecurityChoices {
   readonly tableDirectory: string;
   readonly approximate?: boolean;
   readonly ignoresHiveFile: boolean;
-  readonly operation: Values<typeof operationReaders>;
+  readonly hiveUsers?: readonly string[];
+  readonly operation: OperationValues;
 }
 
 export function catalogFile(directory = 'etc'): string {
@@ -77,6 +78,7 @@ const readers = {
   'elasticsearch.aws.use-instance-credentials': refuseAws,
   'elastigres.approximate': readBoolean,
   'elastigres.hive': readBoolean,
+  'elastigres.hive.users': (text: string): string[] => text.split(/\s*,\s*/).filter(Boolean),
   'elastigres.auth': readAuthMode,
   'elastigres.tls': readTlsMode,
   'elastigres.tls.certificate': readPath,
@@ -113,7 +115,7 @@ export function hiveFile(directory = 'etc'): string {
 }
 
 export function hasHiveFile(directory?: string): boolean {
-  return existsSync(hiveFile(directory));
+  return exists(hiveFile(directory));
 }
 
 function holdsOtherFiles(directory: string): boolean {
@@ -121,9 +123,7 @@ function holdsOtherFiles(directory: string): boolean {
   const catalogs = filesIn(join(directory, 'catalog'), '.properties');
   // Beside Hive's, another catalog's file may be the cluster's under another name.
   const isHiveAlone = hasHiveFile(directory) && catalogs.length === 1;
-  return (
-    hasUsersFile(directory) || isHiveAlone || (catalogs.length === 0 && folders.some((folder) => existsSync(folder)))
-  );
+  return hasUsersFile(directory) || isHiveAlone || (catalogs.length === 0 && folders.some((folder) => exists(folder)));
 }
 
 function missingFile(directory: string): Error {
@@ -139,16 +139,18 @@ function missingFile(directory: string): Error {
 export function readCatalogFile(given: string | undefined, env: NodeJS.ProcessEnv): CatalogSettings {
   const directory = given ?? 'etc';
   const path = catalogFile(directory);
-  const exists = existsSync(path);
-  if (!exists && given !== undefined && !holdsOtherFiles(given)) throw missingFile(given);
-  const file: Catalog = exists ? readPropertyFile(path, readers, env) : { values: {}, placeOf: String };
+  if (given !== undefined && exists(given) && !statSync(given).isDirectory())
+    throw new Error(`${given} is a file. Give --config the directory that holds ${catalogFile('')}.`);
+  const isThere = exists(path);
+  if (!isThere && given !== undefined && !holdsOtherFiles(given)) throw missingFile(given);
+  const file: Catalog = isThere ? readPropertyFile(path, readers, env) : { values: {}, placeOf: String };
   const { values } = file;
   // A file of comments, as ours is shipped, changes nothing.
   const isInUse = Object.keys(values).some((key) => !key.startsWith('elastigres.'));
   const schema = eitherOf(file, 'elasticsearch.default-schema', 'elasticsearch.default-schema-name');
   const tables = values['elasticsearch.table-description-directory'];
   const tableDirectory = locate(directory, tables ?? TABLE_DIRECTORY);
-  if (tables !== undefined && tableDirectory !== locate(directory, TABLE_DIRECTORY) && !existsSync(tableDirectory))
+  if (tables !== undefined && tableDirectory !== locate(directory, TABLE_DIRECTORY) && !exists(tableDirectory))
     throw new Error(`${file.placeOf('elasticsearch.table-description-directory')}: ${tableDirectory} does not exist.`);
   const own = (name?: string): string | undefined => name && resolve(directory, name);
   return {
@@ -159,6 +161,7 @@ export function readCatalogFile(given: string | undefined, env: NodeJS.ProcessEn
     operation: values,
     // Presto's directory may have a Hive catalog that nobody meant to show here.
     ignoresHiveFile: !(values['elastigres.hive'] ?? !isInUse),
+    hiveUsers: values['elastigres.hive.users'],
     auth: values['elastigres.auth'],
     tls: values['elastigres.tls'],
     tlsCert: own(values['elastigres.tls.certificate']),

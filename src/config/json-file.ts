@@ -1,9 +1,7 @@
 import { parseTree, printParseErrorCode, type Node, type ParseError } from 'jsonc-parser';
 import { likelyName } from './spelling.js';
 import { readTextFile } from './text-file.js';
-import { readSetting } from './values.js';
-
-type Readers = Readonly<Record<string, (text: string) => unknown>>;
+import { readSetting, type Readers, type Values } from './values.js';
 
 /** A JSON file of settings, whose errors name the line. Comments and trailing commas are allowed. */
 export class JsonFile {
@@ -45,10 +43,7 @@ export class JsonFile {
   }
 
   /** Numbers and booleans may be quoted. */
-  scalars<Known extends Readers>(
-    members: ReadonlyMap<string, Node>,
-    readers: Known,
-  ): { [Key in keyof Known]?: ReturnType<Known[Key]> } {
+  scalars<Known extends Readers>(members: ReadonlyMap<string, Node>, readers: Known): Values<Known> {
     const values = Object.entries(readers).flatMap(([key, read]) => {
       const node = members.get(key);
       if (!node) return [];
@@ -56,6 +51,6 @@ export class JsonFile {
       if (node.children) throw new Error(`${origin} must be a single value, not an ${node.type}.`);
       return [[key, readSetting(origin, String(node.value), read)]];
     });
-    return Object.fromEntries(values) as { [Key in keyof Known]?: ReturnType<Known[Key]> };
+    return Object.fromEntries(values) as Values<Known>;
   }
 }

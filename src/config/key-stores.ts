@@ -1,8 +1,8 @@
 // Key and trust stores as options for Node's TLS. A store is known by its content, as Java knows it.
 import { createPrivateKey, X509Certificate, type KeyObject } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type forge from 'node-forge';
+import { readBytes } from './text-file.js';
 
 /** A certificate chain and its key, as PEM. The key is not encrypted. */
 export interface ClientIdentity {
@@ -111,15 +111,6 @@ function openPkcs12(file: string, bytes: Buffer, password: string): Store {
   });
 }
 
-function readBytes(file: string): Buffer {
-  try {
-    return readFileSync(file);
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    throw new Error(code === 'ENOENT' ? `${file} does not exist.` : `cannot read ${file} (${code}).`);
-  }
-}
-
 function openStore(file: string, password: string): Store {
   const bytes = readBytes(file);
   const magic = bytes.toString('hex', 0, 4);
@@ -130,7 +121,7 @@ function openStore(file: string, password: string): Store {
   // A PKCS #12 file is a sequence that starts with the number 3.
   if (bytes[0] === DER_SEQUENCE && bytes.subarray(2, 9).includes('020103', 0, 'hex'))
     return openPkcs12(file, bytes, password);
-  throw new Error(`${file} is not a PEM, JKS or PKCS #12 file.`);
+  throw new Error(`${file} is not a PEM, JKS or PKCS #12 file. PEM must be saved as ASCII or UTF-8.`);
 }
 
 function chainOf(leaf: X509Certificate, certificates: readonly X509Certificate[]): X509Certificate[] {

@@ -1,6 +1,15 @@
 // Settings for whoever runs the server: logs, monitoring, stopping and limits.
 import { totalmem } from 'node:os';
-import { InvalidValue, oneOf, readDuration, readHost, readListeningPort, readSetting, wholeNumber } from './values.js';
+import {
+  InvalidValue,
+  oneOf,
+  readDuration,
+  readHost,
+  readListeningPort,
+  readFlag,
+  wholeNumber,
+  type Values,
+} from './values.js';
 
 const MEBIBYTE = 2 ** 20;
 const GIBIBYTE = 2 ** 30;
@@ -41,14 +50,7 @@ export const operationReaders = {
   'elastigres.max-temporary-size-per-statement': size('1MB', '1TB'),
 };
 
-type OperationValues = { [Key in keyof typeof operationReaders]?: ReturnType<(typeof operationReaders)[Key]> };
-
-/** Each is the arguments of commander's `option`. */
-export const operationFlags = [
-  ['--log-format <format>', 'auto, text or json (default: auto, which is text on a terminal and json elsewhere)'],
-  ['--monitor-port <number>', 'serve /metrics, /health/live and /health/ready on this port (default: none)'],
-  ['--monitor-host <host>', 'the address of that port (default: 127.0.0.1)'],
-] as const;
+export type OperationValues = Values<typeof operationReaders>;
 
 export interface OperationFlags {
   readonly logFormat?: string;
@@ -89,14 +91,12 @@ function availableMemory(): number {
 
 /** A flag wins over the file. With neither, these are the defaults. */
 export function operationSettings(flags: OperationFlags = {}, file: OperationValues = {}): OperationSettings {
-  const flag = <Value>(name: string, text: string | undefined, read: (text: string) => Value): Value | undefined =>
-    text === undefined ? undefined : readSetting(name, text, read);
-  const host = flag('--monitor-host', flags.monitorHost, readHost) ?? file['elastigres.monitor.host'];
-  const port = flag('--monitor-port', flags.monitorPort, readListeningPort) ?? file['elastigres.monitor.port'];
+  const host = readFlag('--monitor-host', flags.monitorHost, readHost) ?? file['elastigres.monitor.host'];
+  const port = readFlag('--monitor-port', flags.monitorPort, readListeningPort) ?? file['elastigres.monitor.port'];
   if (host !== undefined && port === undefined)
     throw new Error('the monitor has an address but no port. Give --monitor-port, or set elastigres.monitor.port.');
   return {
-    logFormat: flag('--log-format', flags.logFormat, readLogFormat) ?? file['elastigres.log.format'] ?? 'auto',
+    logFormat: readFlag('--log-format', flags.logFormat, readLogFormat) ?? file['elastigres.log.format'] ?? 'auto',
     slowQueries: {
       thresholdMs: file['elastigres.log.slow-query-time'] ?? 5000,
       showsConstants: file['elastigres.log.query-text'] === 'full',

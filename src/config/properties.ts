@@ -1,10 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { Properties, type PropertyNode } from 'properties-file/parser';
 import { likelyName } from './spelling.js';
-import { InvalidValue, readSetting } from './values.js';
-
-type Readers = Readonly<Record<string, (text: string) => unknown>>;
-export type Values<Known extends Readers> = { [Key in keyof Known]?: ReturnType<Known[Key]> };
+import { readTextFile } from './text-file.js';
+import { InvalidValue, readSetting, type Readers, type Values } from './values.js';
 
 export interface PropertyFile<Known extends Readers> {
   readonly values: Values<Known>;
@@ -14,14 +11,9 @@ export interface PropertyFile<Known extends Readers> {
 
 const VARIABLE = /\$\{ENV:([\w-]+)\}/g;
 
-function parse(file: string): PropertyNode[] {
-  try {
-    const text = new TextDecoder().decode(readFileSync(file));
-    if (text.includes('\0')) throw new Error('it is not UTF-8 text. Save it as UTF-8');
-    return new Properties(text).nodes.filter((node) => node.type === 'property');
-  } catch (error) {
-    throw new Error(`cannot read ${file}: ${(error as Error).message}.`);
-  }
+/** The keys and values of a Java properties file, with their lines. */
+export function propertiesIn(file: string): PropertyNode[] {
+  return new Properties(readTextFile(file)).nodes.filter((node) => node.type === 'property');
 }
 
 function unknownKey({ key, value }: PropertyNode, known: readonly string[]): string {
@@ -35,7 +27,6 @@ function unknownKey({ key, value }: PropertyNode, known: readonly string[]): str
 
 /** Puts in each `${ENV:NAME}`. What comes from the environment is never quoted in an error. */
 function readExpanded(text: string, read: (text: string) => unknown, env: NodeJS.ProcessEnv): unknown {
-  if (text.includes('\ufffd')) throw new InvalidValue('is not UTF-8 text. Save the file as UTF-8');
   if (/\$\{env:/i.test(text.replaceAll(VARIABLE, ''))) throw new InvalidValue('must name a variable as ${ENV:NAME}');
   const expanded = text.replaceAll(VARIABLE, (_, name: string) => {
     const value = env[name];
@@ -60,7 +51,7 @@ export function readPropertyFile<Known extends Readers>(
   const values: Record<string, unknown> = {};
   const lines = new Map<string, number>();
   const placeOf = (key: string): string => `${file}:${lines.has(key) ? `${lines.get(key)}:` : ''} ${key}`;
-  for (const node of parse(file)) {
+  for (const node of propertiesIn(file)) {
     const { key, value, startingLineNumber: line } = node;
     const read = Object.hasOwn(readers, key) ? readers[key] : readerOfOther?.(key);
     if (!read) throw new Error(`${file}:${line}: ${unknownKey(node, Object.keys(readers))}`);

@@ -1,5 +1,5 @@
-import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
+import { exists } from './text-file.js';
 import { oneOf, readPath, readSetting } from './values.js';
 
 export const readAuthMode = oneOf('none', 'users', 'cluster');
@@ -31,9 +31,8 @@ export function usersFile(directory = 'etc'): string {
   return join(directory, 'users');
 }
 
-/** A broken link counts, and a directory that cannot be searched throws: neither must turn passwords off. */
 export function hasUsersFile(directory?: string): boolean {
-  return lstatSync(usersFile(directory), { throwIfNoEntry: false }) !== undefined;
+  return exists(usersFile(directory));
 }
 
 function authenticationOf(choice: string | undefined, directory?: string): Authentication | undefined {

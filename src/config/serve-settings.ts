@@ -26,6 +26,8 @@ export interface ServeSettings extends SecuritySettings {
   /** As it was given. */
   readonly metastore?: string;
   readonly ignoresHiveFile?: boolean;
+  /** Who may read Hive tables when logins go to the cluster, whose permissions do not cover them. `*` is everyone. */
+  readonly hiveUsers?: readonly string[];
   readonly host: string;
   readonly port: number;
   readonly approximate: boolean;
@@ -56,6 +58,13 @@ export function serveSettings(flags: ServeFlags, env: NodeJS.ProcessEnv): ServeS
         `or put table files in ${tableDirectory}. To try it without a cluster, run "elastigres demo".`,
     );
   }
+  const security = securitySettings(flags, file, flags.config);
+  if (file.hiveUsers && security.authentication?.kind !== 'cluster') {
+    throw new Error(
+      `${catalogFile(flags.config)}: elastigres.hive.users applies only with --auth cluster. ` +
+        'Otherwise all who may log in see the same tables, so remove it.',
+    );
+  }
   return {
     cluster,
     defaultSchema,
@@ -63,10 +72,11 @@ export function serveSettings(flags: ServeFlags, env: NodeJS.ProcessEnv): ServeS
     configDirectory: resolve(flags.config ?? 'etc'),
     metastore: flags.metastore,
     ignoresHiveFile: file.ignoresHiveFile,
+    hiveUsers: file.hiveUsers,
     host: readSetting('--host', flags.host, readHost),
     port: readSetting('--port', flags.port, readListeningPort),
     approximate: file.approximate ?? false,
     operation: operationSettings(flags, file.operation),
-    ...securitySettings(flags, file, flags.config),
+    ...security,
   };
 }

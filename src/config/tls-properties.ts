@@ -1,9 +1,9 @@
 // TLS towards a cluster, in Search Guard's keys or in Trino's.
-import { existsSync } from 'node:fs';
 import { rootCertificates } from 'node:tls';
 import type { ClusterTls } from './cluster-settings.js';
 import { readKeyStore, readPemIdentity, readTrustStore, type Trust } from './key-stores.js';
 import { eitherOf, type PropertyFile } from './properties.js';
+import { exists } from './text-file.js';
 import { oneOf, readBoolean, readPath, readSecret } from './values.js';
 
 /** Makes a path of the file absolute. */
@@ -59,7 +59,7 @@ function searchGuardTls(file: TlsFile, locate: Locate): ClusterTls {
   const keyOf = <Name extends GuardFile>(name: Name): `${typeof GUARD}.${Name}_filepath` => `${GUARD}.${name}_filepath`;
   const path = (name: GuardFile): string => locate(values[keyOf(name)] ?? `etc/elasticsearch/${DEFAULT_FILES[name]}`);
   // A cluster need not ask for a client certificate.
-  const isGiven = (name: GuardFile): boolean => values[keyOf(name)] !== undefined || existsSync(path(name));
+  const isGiven = (name: GuardFile): boolean => values[keyOf(name)] !== undefined || exists(path(name));
   if (values[FORMAT] === 'pem') {
     const password = `${GUARD}.pemkey_password` as const;
     return {

@@ -4,6 +4,10 @@ import { HTTP_PORT, TRANSPORT_PORT } from './cluster-settings.js';
 
 export class InvalidValue extends Error {}
 
+/** By the name of each setting. */
+export type Readers = Readonly<Record<string, (text: string) => unknown>>;
+export type Values<Known extends Readers> = { [Key in keyof Known]?: ReturnType<Known[Key]> };
+
 export function wholeNumber(min: number, max: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
@@ -107,4 +111,13 @@ export function readSetting<Value>(origin: string, text: string, read: (text: st
   } catch (error) {
     throw error instanceof InvalidValue ? new Error(`${origin} ${error.message}.`) : error;
   }
+}
+
+/** The same, for a flag that may be left out. */
+export function readFlag<Value>(
+  name: string,
+  text: string | undefined,
+  read: (text: string) => Value,
+): Value | undefined {
+  return text === undefined ? undefined : readSetting(name, text, read);
 }

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer, request as forward } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { createServer as createListener, type AddressInfo } from 'node:net';
 import { after, test } from 'node:test';
 import { ClusterLogin } from '#src/auth/cluster-login.js';
 import { Leases } from '#src/auth/leases.js';
@@ -53,6 +53,25 @@ test("the cluster's permissions govern rows and listings", async () => {
     assert.deepEqual(await column(other, LISTING), ['auth_bob']);
     await assert.rejects(other.query('SELECT salary FROM auth_ann'), { code: '42501' });
   }
+});
+
+test('Hive is asked only for the users that a setting names', async () => {
+  // Stands in for a metastore, and only counts its callers.
+  let calls = 0;
+  const listener = createListener((socket) => (calls++, socket.destroy())).listen(0, '127.0.0.1');
+  await once(listener, 'listening');
+  after(() => listener.close());
+  const metastore = `thrift://127.0.0.1:${(listener.address() as AddressInfo).port}`;
+  const options = { cluster: clusterAt(guardUrl), authentication: { kind: 'cluster' }, metastore } as const;
+  const [byDefault, forBob] = [await startSecured(options), await startSecured({ ...options, hiveUsers: ['bob'] })];
+  assert.match(byDefault.logged.join(), /shown to nobody until elastigres.hive.users/);
+  for (const refused of [await byDefault.connect('bob', 'hunter2'), await forBob.connect('ann', 'hunter2:é')]) {
+    await assert.rejects(refused.query('TABLE sales.orders'), { code: '42P01' });
+    await refused.query('TABLE pg_tables');
+  }
+  assert.equal(calls, 0);
+  await assert.rejects((await forBob.connect('bob', 'hunter2')).query('TABLE sales.orders'), /metastore/);
+  assert.ok(calls > 0);
 });
 
 test('holders of different API keys are different users', async () => {

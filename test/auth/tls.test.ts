@@ -78,10 +78,10 @@ test('a cancel request is taken inside TLS', async () => {
 test('files that will not do are named', async () => {
   const other = join(directory, 'other.pem');
   writeFileSync(other, await generateSelfSigned());
-  assert.throws(() => readIdentity(file, other), /other.pem is not the key of .*server.pem/);
+  assert.throws(() => readIdentity(file, other), /server.pem holds no certificate for the key in .*other.pem/);
   writeFileSync(other, 'text');
-  assert.throws(() => readIdentity(other, file), /other.pem does not hold a certificate/);
-  assert.throws(() => readIdentity(file, other), /other.pem does not hold a private key/);
+  assert.throws(() => readIdentity(other, file), /other.pem is not a PEM/);
+  assert.throws(() => readIdentity(file, other), /other.pem is not a PEM/);
 });
 
 test('a self-signed certificate is kept for its owner alone, and replaced if others could read it', async () => {
@@ -93,7 +93,7 @@ test('a self-signed certificate is kept for its owner alone, and replaced if oth
   chmodSync(kept, 0o644);
   const second = await selfSignedIdentity(assert.fail);
   assert.notEqual(second.key, first.key);
-  assert.equal(readFileSync(kept, 'utf8'), second.key);
+  assert.ok(readFileSync(kept, 'utf8').endsWith(second.key));
 
   process.env.ELASTIGRES_CACHE = file;
   const logged: string[] = [];

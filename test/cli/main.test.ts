@@ -1,8 +1,15 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
-import { test } from 'node:test';
+import { once } from 'node:events';
+import { readFileSync, symlinkSync } from 'node:fs';
+import { createServer, type RequestListener } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
 import pg from 'pg';
-import { occupyPort, runCli } from '../support/processes.js';
+import { reachCluster } from '#src/cli/reach.js';
+import { clusterAt } from '#src/config/cluster-settings.js';
+import { writeConfiguration } from '../support/configuration.js';
+import { eventually, occupyPort, runCli, runNode } from '../support/processes.js';
 import { clusterUrl, createIndex } from '../support/services.js';
 
 test('--version and --help', async () => {
@@ -13,7 +20,50 @@ test('--version and --help', async () => {
   assert.match((await runCli(['--help']).ended).stdout, /serve.*demo/s);
 });
 
+for (const [line, usage] of [
+  ['-h', /^Usage: elastigres .*Examples:/s],
+  ['help serve', /^Usage: elastigres serve .*Examples:/s],
+  ['help user add', /^Usage: elastigres user add /],
+] as const) {
+  test(`elastigres ${line} prints its usage`, async () => {
+    const { status, stdout, stderr } = await runCli(line.split(' ')).ended;
+    assert.deepEqual([status, stderr], [0, '']);
+    assert.match(stdout, usage);
+  });
+}
+
+test('with no command, the usage is an error', async () => {
+  const { status, stdout, stderr } = await runCli([]).ended;
+  assert.deepEqual([status, stdout], [1, '']);
+  assert.match(stderr, /^Usage: elastigres /);
+});
+
+test('an old Node.js is told so', async () => {
+  const pretend = "data:text/javascript,Object.defineProperty(process.versions, 'node', { value: '20.9.0' })";
+  const { status, stderr } = await runNode(['--import', pretend, 'dist/cli/main.js', 'serve']).ended;
+  assert.equal(status, 1);
+  assert.match(stderr, /20.9.0 is too old. Install 20.19/);
+});
+
+test('a directory that cannot be written is named, with the variable that moves it', async () => {
+  assert.match((await runCli(['serve'], { TMPDIR: '/dev/null/a' }).ended).stderr, /null.a \(ENOTDIR\). Set TMPDIR/);
+  assert.match((await runCli(['demo'], { ELASTIGRES_CACHE: '/dev/null/a' }).ended).stderr, /Set ELASTIGRES_CACHE/);
+});
+
+test('a catalog file that cannot be reached does not pass for absent', async () => {
+  const config = writeConfiguration({ 'catalog/.keep': '', users: '' });
+  symlinkSync('gone', join(config, 'catalog/elasticsearch.properties'));
+  const { status, stderr } = await runCli(['check', '--config', config]).ended;
+  assert.equal(status, 1);
+  assert.match(stderr, /elasticsearch.properties does not exist/);
+});
+
 for (const [line, message] of [
+  ['srve', /^elastigres: unknown command 'srve'.*Did you mean serve.*"elastigres --help"/s],
+  ['help srve', /unknown command 'srve'/],
+  ['user add', /missing required argument.*"elastigres user add --help"/s],
+  ['serve --config package.json', /package.json is a file. Give --config the directory/],
+  ['serve --es http://localhost --tls-cert a.crt --tls-key a.key', /a.crt does not exist.* as PEM/],
   ['serve', /no cluster is named. Pass --es/],
   ['serve --es localhost:9200', /--es must be an http or https URL, such as/],
   ['serve --es user:hunter2@localhost', /--es must be an http or https URL/],
@@ -57,3 +107,34 @@ for (const signal of ['SIGINT', 'SIGTERM'] as const) {
     assert.doesNotMatch(stdout + stderr, /hunter2/);
   });
 }
+
+async function webServer(listener: RequestListener) {
+  const server = createServer(listener).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  after(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+const answering = (status: number, body = '') => webServer((_, response) => response.writeHead(status).end(body));
+
+test('an address that leads to no usable cluster says what to do', async () => {
+  for (const [url, advice] of [
+    [await answering(401), /401.* Put USER:PASSWORD@ before the host/],
+    [(await answering(401)).replace('://', '://ann:x@'), /401.* Check the user and password/],
+    [await answering(302), /answered 302\. Name the cluster's own HTTP port/],
+    [await answering(200, '<html>'), /not as Elasticsearch or OpenSearch does. Name the cluster's own HTTP port/],
+    [await webServer((request) => request.socket.end()), /must start with https/],
+  ] as const)
+    await assert.rejects(reachCluster(clusterAt(url), false), advice);
+  assert.equal(await reachCluster(clusterAt(await answering(403)), false), undefined);
+  assert.equal(await reachCluster(clusterAt(await answering(401)), true), undefined);
+});
+
+test('serve starts without its cluster, and warns', async () => {
+  const { child, ended } = runCli(['serve', '--port', '0', '--es', await answering(200, '{}')]);
+  let logged = '';
+  child.stderr.on('data', (chunk) => (logged += chunk));
+  await eventually(() => /not as Elasticsearch.*Queries will fail/.test(logged));
+  child.kill('SIGINT');
+  assert.equal((await ended).status, 0);
+});

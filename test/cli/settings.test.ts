@@ -37,7 +37,7 @@ for (const [form, content] of Object.entries({
   plain: file,
   'from Windows': `\ufeff${file.replaceAll('\n', '\r\n')}`,
   padded: file.replaceAll('=', ' = ').replaceAll('\n', ' \t\n\n  '),
-  'with a Latin-1 comment': Buffer.from(`# café\n${file}`, 'latin1'),
+  'with a comment beyond ASCII': `# café\n${file}`,
 })) {
   test(`a file is read: ${form}`, () => assert.deepEqual(given(withFile(content)), given(fromFile)));
 }
@@ -147,7 +147,7 @@ for (const [content, message] of [
   ['elasticsearch.auth.api-key=hunter2 x', /api-key must be the "encoded" value/],
   ['elasticsearch.auth.password=hunter2', /properties:1: .* needs both/],
   ['elasticsearch.auth.user=a\nelasticsearch.auth.api-key=hunter2', /properties:2: .* beside a user/],
-  [Buffer.from('elasticsearch.auth.password=hunter2é', 'latin1'), /password is not UTF-8/],
+  [Buffer.from('elasticsearch.auth.password=hunter2é', 'latin1'), /properties is not UTF-8/],
   ['elasticsearch.security=AWS', /not signed for AWS/],
   ['elasticsearch.aws.secret-key=hunter2', /cannot be honoured/],
   ['elasticsearch.default-schema=a\nelasticsearch.default-schema-name=b', /properties:2: .* another name for/],
@@ -169,6 +169,8 @@ for (const [content, message] of [
   ['elastigres.auth=yes', /properties:1: elastigres.auth must be none or users or cluster/],
   [`${file}elastigres.tls.key=a`, /a certificate and its key go together/],
   [Buffer.from(file, 'utf16le'), /Save it as UTF-8/],
+  [Buffer.from(`\ufeff${file}`, 'utf16le'), /not UTF-8 text. Save it as UTF-8/],
+  [`${file}elastigres.hive.users=ann`, /hive.users applies only with --auth cluster/],
 ] as const) {
   test(`a file is refused: ${message.source}`, () =>
     assert.throws(

@@ -1,8 +1,7 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { runCli, temporaryDirectory } from '../support/processes.js';
+import { writeConfiguration } from '../support/configuration.js';
+import { runCli } from '../support/processes.js';
 import { clusterUrl, createIndex } from '../support/services.js';
 
 await createIndex('config_check', {}, [{ word: 'hello' }]);
@@ -11,14 +10,7 @@ const table = (rest: object) =>
   JSON.stringify({ tableName: 'words', host, port: Number(port), index: 'config_check', ...rest });
 
 function check(files: Record<string, string>) {
-  const etc = temporaryDirectory();
-  for (const [name, content] of Object.entries({
-    'catalog/elasticsearch.properties': 'connector.name=elasticsearch',
-    ...files,
-  })) {
-    mkdirSync(dirname(join(etc, name)), { recursive: true });
-    writeFileSync(join(etc, name), content);
-  }
+  const etc = writeConfiguration({ 'catalog/elasticsearch.properties': 'connector.name=elasticsearch', ...files });
   return runCli(['check', '--config', etc], { ES_URL: '' }).ended;
 }
 
@@ -29,18 +21,21 @@ test('table files, their hosts and views are checked', async () => {
   });
   assert.match(stdout, new RegExp(`^ok +http://${host}:${port}: `, 'm'));
   assert.match(stdout, /^ok .*a.json: default.words reads config_check/m);
-  assert.match(stdout, /^ok .*v.sql:1: .*default.v/m);
+  assert.match(stdout, /^ok .*v.sql:1: default.v has 1 column/m);
   assert.equal(status, 0);
 });
 
-test('each table that fails is named, with the cause', async () => {
+test('each table or view that fails is named, with the cause', async () => {
   const { status, stdout, stderr } = await check({
     'elasticsearch/a.json': table({ index: 'config_absent' }),
     'elasticsearch/b.json': table({ tableName: 'b', clusterName: 'elsewhere' }),
+    'elasticsearch/c.json': table({ tableName: 'c' }),
+    'views/v.sql': 'CREATE VIEW v AS SELECT colour FROM c',
   });
   assert.match(stdout, /^FAILED .*a.json: .*no index matches/m);
   assert.match(stdout, /^FAILED .*b.json: .*"elsewhere"/m);
-  assert.match(stderr, /2 of the checks failed/);
+  assert.match(stdout, /^FAILED .*v.sql:1: column "colour" does not exist/m);
+  assert.match(stderr, /3 of the checks failed/);
   assert.equal(status, 1);
 });
 
