@@ -25,8 +25,6 @@ const REPORTED = [
   'timezone',
 ];
 
-const SUCCESS = '00000';
-
 const IDLE_TIMEOUTS = {
   outside: { setting: 'idle_session_timeout', code: SqlState.idleSessionTimeout, name: 'idle-session' },
   inside: {
@@ -88,7 +86,8 @@ export class Conversation {
     if (this.isSkipping && message.kind !== 'sync') return true;
     this.isSkipping = false;
     const start = performance.now();
-    let sqlState = message.kind === 'query' || message.kind === 'execute' ? SUCCESS : undefined;
+    let sqlState: string | undefined =
+      message.kind === 'query' || message.kind === 'execute' ? SqlState.success : undefined;
     try {
       await this.answer(message);
     } catch (error) {

@@ -1,10 +1,10 @@
 import type { DefElem, Node } from 'libpg-query';
 import { SqlError, SqlState } from '../sql/error.js';
+import { constantText, definitionsOf } from '../sql/options.js';
 import { positionAt } from '../sql/parser.js';
 import type { Field } from '../sql/result.js';
 import type { TextLayout } from '../wire/copy-data.js';
-import { findEncoding, type Encoding } from '../wire/encoding.js';
-import { constantText, definitionsOf } from '../sql/options.js';
+import { findEncoding, toClient, type Encoding } from '../wire/encoding.js';
 
 export interface CopyOptions {
   readonly encoding: Encoding;
@@ -104,7 +104,7 @@ export function readCopyOptions(
     throw invalid('COPY delimiter character must not appear in the NULL specification');
   if (isCsv && nullString.includes(quoteText))
     throw invalid('CSV quote character must not appear in the NULL specification');
-  const nullText = encoding.toClient(Buffer.from(nullString));
+  const nullText = toClient(encoding, nullString);
   if (nullText.length > MAX_NULL_BYTES) {
     throw new SqlError(SqlState.programLimitExceeded, `COPY null representation cannot exceed ${MAX_NULL_BYTES} bytes`);
   }

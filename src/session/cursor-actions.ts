@@ -1,4 +1,5 @@
 import type { ClosePortalStmt, DeclareCursorStmt, FetchStmt } from 'libpg-query';
+import { streamOf } from '../query/streams.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import type { Statement } from '../sql/parser.js';
 import type { Description, RowBatch } from '../sql/result.js';
@@ -7,9 +8,8 @@ import type { Cursor, Movement } from './cursor.js';
 import { Portal } from './portal.js';
 import { queryAction } from './query-actions.js';
 import { inFormats } from './reformat.js';
-import { streamOf } from './results.js';
 import type { Session } from './session.js';
-import { shiftPosition, StatementText, throwUnplaced } from './statement-text.js';
+import { StatementText, throwShifted, throwUnplaced } from './statement-text.js';
 import { outsideBlock } from './transaction-actions.js';
 
 /** The bits of `DeclareCursorStmt.options`. */
@@ -32,11 +32,10 @@ export function declareAction(session: Session, node: DeclareCursorStmt, outer: 
     if (has(Option.scroll) && has(Option.noScroll)) {
       throw new SqlError(SqlState.invalidCursorDefinition, 'cannot specify both SCROLL and NO SCROLL');
     }
-    try {
-      return { parameterTypes: (await action.describe(types, false)).parameterTypes };
-    } catch (error) {
-      throw shiftPosition(error, statement.offset);
-    }
+    const { parameterTypes } = await action
+      .describe(types, false)
+      .catch((error: unknown) => throwShifted(error, statement.offset));
+    return { parameterTypes };
   };
   return {
     kind: 'command',
@@ -100,7 +99,7 @@ export function fetchAction(session: Session, node: FetchStmt): Action {
       const portal = findCursor(session, name);
       const result = await portal.open(resultFormats).catch(throwUnplaced);
       const rows = inFormats(session, result, resultFormats, moving(portal, result.cursor, movement));
-      return { fields: result.fields, rows: streamOf(rows, 'FETCH 0') };
+      return { fields: result.fields, rows: streamOf(rows, { tag: 'FETCH 0' }) };
     },
   };
 }

@@ -1,6 +1,6 @@
 import { SqlError, SqlState } from '../sql/error.js';
 import type { RowBatch } from '../sql/result.js';
-import { decodeRows, encodeRows, rowOffsets } from '../wire/data-rows.js';
+import { decodeRows, encodeRows, rowOffsets, sliceRows } from '../wire/data-rows.js';
 import type { PlacedBatch, RowFile } from './row-file.js';
 
 export interface Movement {
@@ -131,10 +131,6 @@ export class Cursor {
 
   private slice(batch: PlacedBatch, start: number, end: number): RowBatch {
     if (end - start === batch.count) return batch;
-    const offsets = (this.offsets ??= rowOffsets(batch));
-    return {
-      bytes: batch.bytes.subarray(offsets[start - batch.first], offsets[end - batch.first]),
-      count: end - start,
-    };
+    return sliceRows(batch, (this.offsets ??= rowOffsets(batch)), start - batch.first, end - batch.first);
   }
 }

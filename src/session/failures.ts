@@ -15,11 +15,6 @@ export function toSqlError(error: unknown, log: (message: string) => void): SqlE
     return new SqlError(SqlState.statementTooComplex, 'stack depth limit exceeded');
   }
   logUnexpected(error, log);
-  return new SqlError(
-    SqlState.internalError,
-    `internal error: ${error instanceof Error ? error.message : String(error)}`,
-    {
-      hint: 'The server log has the details.',
-    },
-  );
+  const cause = error instanceof Error ? error.message : String(error);
+  return new SqlError(SqlState.internalError, `internal error: ${cause}`, { hint: 'The server log has the details.' });
 }

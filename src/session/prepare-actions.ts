@@ -8,15 +8,8 @@ import { queryAction } from './query-actions.js';
 import { refusal } from './refusals.js';
 import { withPortal } from './results.js';
 import type { Session } from './session.js';
-import { shiftPosition, StatementText, throwUnplaced } from './statement-text.js';
-
-/** The SQL names of these types, `character` and `bit`, mean a length of one in a cast. */
-const UNBOUNDED_TYPES: Readonly<Record<number, string>> = {
-  1042: 'bpchar',
-  1014: 'bpchar[]',
-  1560: '"bit"',
-  1561: '"bit"[]',
-};
+import { StatementText, throwShifted, throwUnplaced } from './statement-text.js';
+import { castName } from './type-names.js';
 
 async function resolveTypes(session: Session, names: readonly string[]): Promise<number[]> {
   if (names.length === 0) return [];
@@ -34,9 +27,9 @@ export function prepareAction(session: Session, node: PrepareStmt, outer: Statem
     if (!('SelectStmt' in statement.tree)) throw refusal(statement);
     const action = queryAction(session, statement);
     const types = await resolveTypes(session, node.argtypes ? text.enclosedList() : []);
-    const description = await action.describe(types, false).catch((error: unknown) => {
-      throw shiftPosition(error, statement.offset);
-    });
+    const description = await action
+      .describe(types, false)
+      .catch((error: unknown) => throwShifted(error, statement.offset));
     session.addStatement(node.name ?? '', { text: outer.text, isFromSql: true, statement, action }, description);
     return 'PREPARE';
   });
@@ -48,14 +41,9 @@ async function evaluateArguments(
   types: readonly number[],
 ): Promise<Parameter[]> {
   if (types.length === 0) return [];
-  const casts = types.map((oid, i) => {
-    const type = UNBOUNDED_TYPES[oid] ?? session.services.engines.typeName(oid);
-    if (type === undefined)
-      throw new SqlError(SqlState.featureNotSupported, `EXECUTE cannot pass a value of type ${oid}`);
-    return `(${expressions[i]})::${type}`;
-  });
+  const casts = types.map((oid, i) => `(${expressions[i]})::${castName(session, oid)}`);
   const action = queryAction(session, parseStatement(`SELECT ${casts.join()}`));
-  return withPortal(session, action, [], async (portal) => {
+  return withPortal(session, action, async (portal) => {
     const { cursor } = await portal.open(['binary']);
     const rows = [];
     for await (const batch of cursor.forward(2)) rows.push(...decodeRows(batch));

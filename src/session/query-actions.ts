@@ -28,7 +28,7 @@ export function doAction(session: Session, statement: Statement): CommandAction 
   return {
     kind: 'command',
     run: () =>
-      withPortal(session, queryAction(session, statement), [], async (portal) => {
+      withPortal(session, queryAction(session, statement), async (portal) => {
         const { cursor } = await portal.open([]);
         await cursor.forward(1).next();
         return 'DO';

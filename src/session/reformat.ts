@@ -1,34 +1,46 @@
-import { formatAt, type Format, type RowBatch } from '../sql/result.js';
-import { decodeRows, type Row } from '../wire/data-rows.js';
+import { batchesOf } from '../query/streams.js';
+import { formatAt, type Field, type Format, type Parameter, type RowBatch } from '../sql/result.js';
+import { decodeRows, encodeColumnArrays, rowOffsets, sliceRows, type Row } from '../wire/data-rows.js';
 import type { OpenResult } from './portal.js';
 import type { Session } from './session.js';
+import { castName } from './type-names.js';
 
-const VALUES_PER_STATEMENT = 10_000;
+/** Each may take a parameter, of which a statement can have 65,535. */
+const VALUES_PER_STATEMENT = 60_000;
+const TEXT_OID = 25;
+const INFERRED = 0;
 
-/** Has an engine read the rows as parameters and return them. */
-async function* convert(
-  session: Session,
-  from: OpenResult,
-  to: readonly Format[],
-  rows: Row[],
-): AsyncGenerator<RowBatch> {
-  let number = 0;
-  const sql = `VALUES ${rows.map((row) => `(${row.map(() => `$${++number}`).join()})`).join()}`;
-  const parameters = rows.flatMap((row) =>
-    from.fields.map(({ typeOid }, i) => ({ typeOid, format: formatAt(from.formats, i), value: row[i] ?? null })),
+/** A statement that reads the rows as parameters and returns them. One array for a column is far the fastest way. */
+function echo(session: Session, from: OpenResult, batch: RowBatch): { sql: string; parameters: Parameter[] } {
+  const parameters: Parameter[] = [];
+  const add = (typeOid: number, value: Buffer | null): string =>
+    `$${parameters.push({ typeOid, format: 'binary', value })}`;
+  const isText = (column: number): boolean => formatAt(from.formats, column) === 'text';
+  const arrays = encodeColumnArrays(
+    batch,
+    from.fields.map(({ typeOid }, i) => (isText(i) ? TEXT_OID : typeOid)),
   );
-  yield* await session.ask(async (context) => {
-    const stream = session.services.engines.execute(
-      { context, tables: [] },
-      { sql, parameters, resultFormats: to, scans: [], isBrief: true },
-    );
-    try {
-      const batches: RowBatch[] = [];
-      for (let next = await stream.next(); 'bytes' in next; next = await stream.next()) batches.push(next);
-      return batches;
-    } finally {
-      stream.close();
-    }
+  let rows: Row[] | undefined;
+  const arrayOf = ({ typeOid }: Field, type: string, i: number): string => {
+    if (isText(i)) return `${add(INFERRED, arrays[i]!)}::pg_catalog.text[]`;
+    if (!type.endsWith('[]')) return `${add(INFERRED, arrays[i]!)}::${type}[]`;
+    // There are no arrays of arrays.
+    return `ARRAY[${(rows ??= decodeRows(batch)).map((row) => `${add(typeOid, row[i] ?? null)}::pg_catalog.text`).join()}]`;
+  };
+  const columns = from.fields.map((field, i) => {
+    const type = castName(session, field.typeOid);
+    return `pg_catalog.unnest(${arrayOf(field, type, i)})::${type}`;
+  });
+  return { sql: `SELECT ${columns.join()}`, parameters };
+}
+
+function convert(session: Session, from: OpenResult, to: readonly Format[], batch: RowBatch): Promise<RowBatch[]> {
+  const execution = { ...echo(session, from, batch), resultFormats: to, scans: [], isBrief: true };
+  return session.ask(async (context) => {
+    const stream = session.services.engines.execute({ context, tables: [] }, execution);
+    const converted: RowBatch[] = [];
+    for await (const rows of batchesOf(stream)) converted.push(rows);
+    return converted;
   });
 }
 
@@ -38,10 +50,12 @@ async function* convertAll(
   to: readonly Format[],
   batches: AsyncIterable<RowBatch>,
 ): AsyncGenerator<RowBatch> {
-  const step = Math.ceil(VALUES_PER_STATEMENT / from.fields.length);
+  const step = Math.floor(VALUES_PER_STATEMENT / from.fields.length);
   for await (const batch of batches) {
-    const rows = decodeRows(batch);
-    for (let i = 0; i < rows.length; i += step) yield* convert(session, from, to, rows.slice(i, i + step));
+    const offsets = rowOffsets(batch);
+    for (let start = 0; start < batch.count; start += step) {
+      yield* await convert(session, from, to, sliceRows(batch, offsets, start, Math.min(start + step, batch.count)));
+    }
   }
 }
 

@@ -1,35 +1,35 @@
-import type { Completion, Field, Format, Parameter, RowBatch, RowStream } from '../sql/result.js';
+import type { Field, Format, RowBatch } from '../sql/result.js';
 import { rowsForClient } from '../wire/data-rows.js';
 import type { Action } from './action.js';
 import { Portal } from './portal.js';
 import { inFormats } from './reformat.js';
 import type { Session } from './session.js';
 
-/** Serves rows that the session makes itself. */
-export function streamOf(rows: Iterator<RowBatch> | AsyncIterator<RowBatch>, tag: string): RowStream {
-  return {
-    async next(): Promise<RowBatch | Completion> {
-      const next = await rows.next();
-      return next.done ? { tag, settingChanges: [] } : next.value;
-    },
-    // They are in memory, or belong to a portal that closes them.
-    close() {},
-  };
-}
-
 /** Lends a portal that lasts for one statement. */
-export async function withPortal<T>(
-  session: Session,
-  action: Action,
-  parameters: readonly Parameter[],
-  use: (portal: Portal) => Promise<T>,
-): Promise<T> {
-  const portal = new Portal(session, { name: '', action, parameters, formats: [], text: '' });
+export async function withPortal<T>(session: Session, action: Action, use: (portal: Portal) => Promise<T>): Promise<T> {
+  const portal = new Portal(session, { name: '', action, parameters: [], formats: [], text: '' });
   try {
     return await use(portal);
   } finally {
     portal.close();
   }
+}
+
+/** Sends what `encode` makes of each batch, at the client's pace, and returns the number of rows. */
+export async function sendBatches(
+  session: Session,
+  batches: AsyncIterable<RowBatch>,
+  encode: (batch: RowBatch) => Buffer,
+): Promise<number> {
+  const { connection, activity, interrupter } = session;
+  let count = 0;
+  for await (const batch of batches) {
+    count += batch.count;
+    activity.rows += batch.count;
+    connection.sendBytes(encode(batch));
+    if (connection.isCongested) await interrupter.wait(connection.drained());
+  }
+  return count;
 }
 
 /** Sends up to `limit` rows, and then says whether the portal is suspended or complete. */
@@ -41,14 +41,14 @@ export async function sendRows(
   expectedFields?: readonly Field[],
 ): Promise<void> {
   const { connection } = session;
-  let count = 0;
+  let count: number;
   try {
     const result = await portal.open(formats, expectedFields);
-    for await (const batch of inFormats(session, result, formats, result.cursor.forward(limit))) {
-      count += batch.count;
-      session.activity.rows += batch.count;
-      await session.deliver(rowsForClient(batch, result.fields, formats, connection.encoding).bytes);
-    }
+    count = await sendBatches(
+      session,
+      inFormats(session, result, formats, result.cursor.forward(limit)),
+      (batch) => rowsForClient(batch, result.fields, formats, connection.encoding).bytes,
+    );
     // Settings change only on completion, which a client that asks for one row and gets it would never reach.
     if (count === limit && /set_config/i.test(portal.definition.prepared?.statement?.text ?? '')) {
       await result.cursor.lookAhead();

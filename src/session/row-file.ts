@@ -1,8 +1,6 @@
-import { randomUUID } from 'node:crypto';
-import { open, unlink, type FileHandle } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import type { FileHandle } from 'node:fs/promises';
 import { describeSize, type Budget } from '../bytes/budget.js';
+import { openNameless } from '../bytes/nameless-file.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import type { RowBatch } from '../sql/result.js';
 import { requireSpoolRoom } from '../sql/spool-full.js';
@@ -22,14 +20,6 @@ interface Extent {
   readonly count: number;
   readonly offset: number;
   readonly length: number;
-}
-
-/** The file loses its name at once, so that nothing is left behind however the process ends. */
-async function openNameless(): Promise<FileHandle> {
-  const path = join(tmpdir(), `elastigres-cursor-${randomUUID()}`);
-  const file = await open(path, 'ax+', 0o600);
-  await unlink(path);
-  return file;
 }
 
 function diskFailure(error: unknown): never {
@@ -57,7 +47,7 @@ export class RowFile {
     }
     this.extents.push({ first, count, offset: this.size, length: bytes.length });
     this.count(bytes.length);
-    await (this.file ??= openNameless()).then((file) => file.appendFile(bytes)).catch(diskFailure);
+    await (this.file ??= openNameless('cursor')).then((file) => file.appendFile(bytes)).catch(diskFailure);
   }
 
   /** The batch that holds a row that was appended. */

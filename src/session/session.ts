@@ -189,12 +189,6 @@ export class Session {
     this.portals.set(name, portal);
   }
 
-  /** Sends messages of a result, and waits if the client is behind. */
-  async deliver(bytes: Buffer): Promise<void> {
-    this.connection.sendBytes(bytes);
-    if (this.connection.isCongested) await this.interrupter.wait(this.connection.drained());
-  }
-
   warn(code: string, message: string): void {
     if (this.settings.get('client_min_messages') === 'error') return;
     this.connection.send({ kind: 'notice', report: { severity: 'WARNING', code, message } });

@@ -1,15 +1,15 @@
 import type { VariableSetStmt, VariableShowStmt } from 'libpg-query';
+import { streamOf } from '../query/streams.js';
 import { SqlError, SqlState } from '../sql/error.js';
+import { constantText } from '../sql/options.js';
 import type { Statement } from '../sql/parser.js';
 import type { Field } from '../sql/result.js';
 import { encodeRows } from '../wire/data-rows.js';
 import { command, type CommandAction, type RowsAction } from './action.js';
 import { findOwnSetting, TRANSACTION_MODES } from './own-settings.js';
 import { queryAction } from './query-actions.js';
-import { streamOf } from './results.js';
 import type { Session } from './session.js';
 import { checkModeChange, modesOf, outsideBlock, setModes } from './transaction-actions.js';
-import { constantText } from '../sql/options.js';
 
 const TEXT_COLUMN = { tableOid: 0, columnNumber: 0, typeOid: 25, typeSize: -1, typeModifier: -1 };
 
@@ -77,7 +77,10 @@ export function showAction(session: Session, node: VariableShowStmt, statement: 
       isKnown() ? { parameterTypes, fields } : fallback.describe(parameterTypes, isBinding),
     async open(request, context) {
       if (!isKnown()) return fallback.open(request, context);
-      return { fields, rows: streamOf([encodeRows([[Buffer.from(settings.get(name) ?? '')]])].values(), 'SHOW') };
+      return {
+        fields,
+        rows: streamOf([encodeRows([[Buffer.from(settings.get(name) ?? '')]])].values(), { tag: 'SHOW' }),
+      };
     },
   };
 }

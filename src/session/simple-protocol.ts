@@ -3,7 +3,7 @@ import type { Format } from '../sql/result.js';
 import { actionFor } from './dispatch.js';
 import { sendRows, withPortal } from './results.js';
 import type { Session } from './session.js';
-import { shiftPosition } from './statement-text.js';
+import { throwShifted } from './statement-text.js';
 
 /** Results are text, except those of a FETCH from a binary cursor. */
 function formatsFor(session: Session, { tree }: Statement): readonly Format[] {
@@ -17,7 +17,7 @@ async function runStatement(session: Session, statement: Statement): Promise<voi
   session.admit(action);
   if (action.kind === 'command') return connection.send({ kind: 'commandComplete', tag: await action.run([]) });
   const formats = formatsFor(session, statement);
-  await withPortal(session, action, [], async (portal) => {
+  await withPortal(session, action, async (portal) => {
     const { fields } = await portal.open(formats);
     connection.send({ kind: 'rowDescription', fields, formats });
     await sendRows(session, portal, formats, Infinity);
@@ -39,7 +39,7 @@ export async function runScript(session: Session, script: string): Promise<void>
       if (connection.isCongested) await session.interrupter.wait(connection.drained());
       await runStatement(session, statement);
     } catch (error) {
-      throw shiftPosition(error, statement.offset);
+      throwShifted(error, statement.offset);
     }
     session.interrupter.end();
   }

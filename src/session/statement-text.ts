@@ -66,10 +66,10 @@ export class StatementText {
   }
 }
 
-/** Moves an error's position from a part of a text to the whole, given how many characters precede the part. */
-export function shiftPosition(error: unknown, offset: number): unknown {
+/** Throws again an error about a part of a text, placed in the whole. `offset` characters precede the part. */
+export function throwShifted(error: unknown, offset: number): never {
   const position = error instanceof SqlError ? error.diagnostics.position : undefined;
-  return error instanceof SqlError && position !== undefined ? error.at(position + offset) : error;
+  throw error instanceof SqlError && position !== undefined ? error.at(position + offset) : error;
 }
 
 /** Throws again an error about text other than the statement that the client is running. */

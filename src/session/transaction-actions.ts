@@ -1,9 +1,9 @@
 import type { Node, TransactionStmt } from 'libpg-query';
 import { SqlError, SqlState } from '../sql/error.js';
+import { constantText, definitionsOf } from '../sql/options.js';
 import { command, type CommandAction } from './action.js';
 import { TRANSACTION_MODES } from './own-settings.js';
 import type { Session } from './session.js';
-import { constantText, definitionsOf } from '../sql/options.js';
 
 export function outsideBlock(what: string): SqlError {
   return new SqlError(SqlState.noActiveSqlTransaction, `${what} can only be used in transaction blocks`);

@@ -8,7 +8,7 @@ import { readViewStatement } from '../sql/view.js';
 import { command, type CommandAction } from './action.js';
 import { refusal } from './refusals.js';
 import type { Session } from './session.js';
-import { shiftPosition } from './statement-text.js';
+import { throwShifted } from './statement-text.js';
 
 const MAX_VIEWS = 100;
 
@@ -43,9 +43,9 @@ export function createViewAction(session: Session, node: ViewStmt, { text }: Sta
       throw new SqlError(SqlState.programLimitExceeded, `a session cannot hold more than ${MAX_VIEWS} views`);
     const view = await session
       .ask((context) => grant.queries.defineView(given, context))
-      .catch((error: unknown) => {
-        throw shiftPosition(error, text.endsWith(query) ? countCharacters(text) - countCharacters(query) : 0);
-      });
+      .catch((error: unknown) =>
+        throwShifted(error, text.endsWith(query) ? countCharacters(text) - countCharacters(query) : 0),
+      );
     const others = [...transaction.views.values()].filter((other) => other !== old);
     if (others.reduce((sum, other) => sum + other.query.length, view.query.length) > services.limits.queryLength)
       throw new SqlError(

@@ -7,12 +7,51 @@ export type Row = readonly (Buffer | null)[];
 
 /** A DataRow's first value follows its type, its length and its column count. */
 export const ROW_HEADER_BYTES = 7;
+const ARRAY_HEADER_BYTES = 20;
 
 /** Where each row of a batch starts, and then where the last one ends. */
 export function rowOffsets({ bytes, count }: RowBatch): Uint32Array {
   const offsets = new Uint32Array(count + 1);
   for (let row = 1, at = 0; row <= count; row++) offsets[row] = at += 1 + bytes.readInt32BE(at + 1);
   return offsets;
+}
+
+/** The rows from `start` up to `end`, given the batch's `rowOffsets`. */
+export function sliceRows({ bytes }: RowBatch, offsets: Uint32Array, start: number, end: number): RowBatch {
+  return { bytes: bytes.subarray(offsets[start], offsets[end]), count: end - start };
+}
+
+/** For short ranges, several times as fast as Buffer's `copy`. Returns where it stopped. */
+function copyBytes(source: Buffer, start: number, end: number, out: Buffer, at: number): number {
+  for (let i = start; i < end; i++) out[at++] = source[i]!;
+  return at;
+}
+
+/** Calls `visit` with the range of each value, its length included. */
+function forEachValue({ bytes }: RowBatch, visit: (column: number, start: number, end: number) => void): void {
+  for (let at = 0; at < bytes.length;) {
+    const columnCount = bytes.readUInt16BE(at + 5);
+    at += ROW_HEADER_BYTES;
+    for (let column = 0; column < columnCount; column++)
+      visit(column, at, (at += 4 + Math.max(bytes.readInt32BE(at), 0)));
+  }
+}
+
+/** Each column's values as one array in binary format, which holds them just as a DataRow does. */
+export function encodeColumnArrays(batch: RowBatch, elementOids: readonly number[]): Buffer[] {
+  const sizes = elementOids.map(() => ARRAY_HEADER_BYTES);
+  forEachValue(batch, (column, start, end) => (sizes[column]! += end - start));
+  const arrays = elementOids.map((oid, column) => {
+    const array = Buffer.allocUnsafeSlow(sizes[column]!);
+    const [dimensions, mayHaveNulls, lowerBound] = [1, 1, 1];
+    [dimensions, mayHaveNulls, oid, batch.count, lowerBound].forEach((word, i) => array.writeUInt32BE(word, 4 * i));
+    return array;
+  });
+  sizes.fill(ARRAY_HEADER_BYTES);
+  forEachValue(batch, (column, start, end) => {
+    sizes[column] = copyBytes(batch.bytes, start, end, arrays[column]!, sizes[column]!);
+  });
+  return arrays;
 }
 
 export function decodeRows({ bytes, count }: RowBatch): Row[] {
@@ -57,9 +96,22 @@ export function rowsForClient(
 ): RowBatch {
   if (!encoding.converts) return batch;
   const converts = fields.map((field, i) => isText(field.typeOid, formatAt(formats, i), encoding));
-  return encodeRows(
-    decodeRows(batch).map((row) => row.map((value, i) => (value && converts[i] ? encoding.toClient(value) : value))),
-  );
+  const { bytes, count } = batch;
+  const out = Buffer.allocUnsafe(bytes.length);
+  let at = 0;
+  for (let from = 0; from < bytes.length;) {
+    const rowStart = at;
+    at = copyBytes(bytes, from, (from += ROW_HEADER_BYTES), out, at);
+    for (const isConverted of converts) {
+      const size = bytes.readInt32BE(from);
+      const [start, valueStart] = [from + 4, at + 4];
+      from = start + Math.max(size, 0);
+      at = (isConverted ? encoding.writeForClient : copyBytes)(bytes, start, from, out, valueStart);
+      out.writeInt32BE(size < 0 ? size : at - valueStart, valueStart - 4);
+    }
+    out.writeInt32BE(at - rowStart - 1, rowStart + 1);
+  }
+  return { bytes: out.subarray(0, at), count };
 }
 
 export function parameterForServer({ typeOid, format, value }: Parameter, encoding: Encoding): Parameter {

@@ -9,8 +9,11 @@ export interface Encoding {
   readonly converts: boolean;
   /** Checks the client's bytes, and gives them as UTF-8. */
   toServer(bytes: Buffer): Buffer;
-  /** Fails on a character that the client's encoding lacks. */
-  toClient(utf8: Buffer): Buffer;
+  /**
+   * Writes a range of UTF-8 to `out` in no more bytes than it had, and returns where it stopped. Fails on a character
+   * that the client's encoding lacks.
+   */
+  writeForClient(this: void, source: Buffer, start: number, end: number, out: Buffer, at: number): number;
   /** For names and messages, which must get through: a character that the encoding lacks becomes `?`. */
   encode(text: string): Buffer;
 }
@@ -54,12 +57,21 @@ function unconverted(name: string): Encoding {
     name,
     converts: false,
     toServer: checkUtf8,
-    toClient: (bytes) => bytes,
+    writeForClient: (source, start, end, out, at) => at + source.copy(out, at, start, end),
     encode: (text) => Buffer.from(text),
   };
 }
 
+/** The bytes beyond ASCII, by the code point that each stands for. */
+function upperHalf(charset: string): Map<number, number> {
+  const bytes = Array.from({ length: 0x80 }, (_, i) => 0x80 + i);
+  const codes = new Map(bytes.map((byte) => [iconv.decode(Buffer.of(byte), charset).charCodeAt(0), byte]));
+  codes.delete(0xfffd);
+  return codes;
+}
+
 function singleByte(name: string, charset: string): Encoding {
+  let bytesByCode: Map<number, number> | undefined;
   return {
     name,
     converts: true,
@@ -71,16 +83,29 @@ function singleByte(name: string, charset: string): Encoding {
       if (gap >= 0) throw untranslatable(bytes.subarray(gap, gap + 1), name, 'UTF8');
       return Buffer.from(text);
     },
-    toClient(bytes) {
-      if (isAscii(bytes)) return bytes;
-      const survives = (text: string): boolean =>
-        !text.includes('\ufffd') && iconv.decode(iconv.encode(text, charset), charset) === text;
-      const text = bytes.toString();
-      if (survives(text)) return iconv.encode(text, charset);
-      throw untranslatable(Buffer.from(Array.from(text).find((character) => !survives(character)) ?? ''), 'UTF8', name);
+    writeForClient(source, start, end, out, at) {
+      for (let i = start; i < end;) {
+        const lead = source[i++]!;
+        if (lead < 0x80) {
+          out[at++] = lead;
+          continue;
+        }
+        const length = sequenceLength(lead);
+        let code = lead & (0x7f >> length);
+        for (let n = 1; n < length; n++) code = (code << 6) | (source[i++]! & 0x3f);
+        const byte = (bytesByCode ??= upperHalf(charset)).get(code);
+        if (byte === undefined) throw untranslatable(source.subarray(i - length, i), 'UTF8', name);
+        out[at++] = byte;
+      }
+      return at;
     },
     encode: (text) => iconv.encode(text, charset),
   };
+}
+
+export function toClient(encoding: Encoding, text: string): Buffer {
+  const bytes = Buffer.from(text);
+  return bytes.subarray(0, encoding.writeForClient(bytes, 0, bytes.length, bytes, 0));
 }
 
 export const utf8 = unconverted('UTF8');

@@ -1,13 +1,12 @@
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { quoteLiteral } from '#src/sql/quote.js';
-import { comparedWithPostgres, extended, synced, testEach } from './transcript.ts';
+import { extended, synced, testEach } from './transcript.ts';
 
-const agrees = comparedWithPostgres();
 const rows = `(VALUES (1, 'a,"b"'), (NULL, ''), (3, E'é\\t\\n\\\\'))`;
 const copy = (options: string) => `COPY ${rows} TO STDOUT ${options}`;
 
-testEach(agrees, {
+const agrees = testEach({
   formats: [
     '',
     'CSV HEADER',

@@ -1,21 +1,14 @@
 import { test } from 'node:test';
 import fc from 'fast-check';
-import {
-  bind,
-  comparedWithPostgres,
-  describePortal,
-  describeStatement,
-  execute,
-  extended,
-  parse,
-  synced,
-  testEach,
-} from './transcript.ts';
+import { bind, describePortal, describeStatement, execute, extended, parse, synced, testEach } from './transcript.ts';
 
-const agrees = comparedWithPostgres();
 const series = 'SELECT g, g::text AS t FROM generate_series(1, 5) g';
+const manyTypes = `SELECT g, nullif(g, 3) * 0.1::float8, g % 2 = 0, repeat('é"{,', g * 20), 'a'::char(3), 'x'::"char",
+  B'0110', '10.0.0.1'::inet, '\\x00ff'::bytea, '1 mon 2 s'::interval, '{"b": 1.10, "a": 2}'::json, '{"b": 1}'::jsonb, '1 2'::int2vector,
+  ARRAY[ARRAY[g, NULL]], ARRAY['a'::char(2), NULL], CASE WHEN g > 2 THEN '{}'::text[] END, 'pg_class'::regclass
+  FROM generate_series(1, 4) g`;
 
-testEach(agrees, {
+const agrees = testEach({
   'a cursor needs a transaction': [
     `DECLARE c CURSOR FOR ${series}`,
     `DECLARE c CURSOR FOR ${series}; FETCH c`,
@@ -38,6 +31,19 @@ testEach(agrees, {
     synced(describePortal('c')),
     synced(parse('FETCH 2 FROM c', 'f'), describeStatement('f'), bind({ statement: 'f', binary: true }), execute()),
     synced(bind({ statement: 'f' }), describePortal(), execute('', 1), execute()),
+  ],
+  'a cursor turns from text to binary': [
+    `BEGIN; DECLARE c CURSOR FOR ${manyTypes}; FETCH c`,
+    synced(...extended('FETCH ALL c', { binary: true })),
+  ],
+  'a cursor turns from binary to text': [
+    `BEGIN; DECLARE c BINARY CURSOR FOR ${manyTypes}; FETCH c`,
+    synced(...extended('FETCH ALL c')),
+  ],
+  'a cursor turns to binary for more values than a statement has parameters': [
+    `BEGIN; DECLARE c SCROLL CURSOR FOR SELECT g, ${Array(500).fill('NULL::int[]').join()} FROM generate_series(1, 200) g`,
+    'MOVE ALL c',
+    synced(...extended('FETCH BACKWARD ALL c', { binary: true })),
   ],
   'DECLARE with parameters': [
     'BEGIN',

@@ -1,16 +1,6 @@
 import { serialize } from 'pg-protocol';
 import { rawMessage } from '../support/wire-client.ts';
-import {
-  bind,
-  comparedWithPostgres,
-  describePortal,
-  describeStatement,
-  execute,
-  extended,
-  parse,
-  synced,
-  testEach,
-} from './transcript.ts';
+import { bind, describePortal, describeStatement, execute, extended, parse, synced, testEach } from './transcript.ts';
 
 const series = 'SELECT g FROM generate_series(1, 5) g';
 const failing = 'SELECT 1 / (g - 1) FROM generate_series(1, 2) g';
@@ -33,7 +23,7 @@ const writes = [
   'COPY pg_description FROM STDIN',
 ];
 
-testEach(comparedWithPostgres(), {
+testEach({
   'empty queries': ['', ';', '-- ping', ' ; ; ', synced(...extended('')), synced(parse(';'), describeStatement())],
   'several statements in one query': [`SELECT 1; VALUES (1, 'é'), (2, NULL); ${series} WHERE false;; SELECT`],
   'an error ends a script and undoes it': [

@@ -1,11 +1,10 @@
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { bind, comparedWithPostgres, execute, extended, parse, synced, testEach } from './transcript.ts';
+import { bind, execute, extended, parse, synced, testEach } from './transcript.ts';
 
-const agrees = comparedWithPostgres();
 const modes = 'SHOW transaction_isolation; SHOW transaction_read_only; SHOW transaction_deferrable';
 
-testEach(agrees, {
+const agrees = testEach({
   'tags and warnings': [
     'COMMIT',
     'ABORT',
@@ -72,6 +71,7 @@ testEach(agrees, {
     "SET NAMES 'win1252'",
     'SELECT chr(8364) || chr(233)',
     'COPY (SELECT chr(233)) TO STDOUT',
+    "SELECT NULL, '', repeat(chr(233) || 'a', g * 50), NULL::int, g FROM generate_series(1, 4) g",
     synced(...extended('SELECT ascii($1), chr(233), 200', { values: [Buffer.of(0x80)], binary: true })),
     'SELECT length(\'é\') AS "é"',
     'SELECT chr(1046)',

@@ -43,17 +43,15 @@ export async function play(url: string, steps: Step[], parameters: Record<string
   }
 }
 
-/** Starts a server for the file's tests, and returns a check that it and PostgreSQL send the same replies. */
-export function comparedWithPostgres() {
+/** Makes a test of each transcript, that we and PostgreSQL send the same replies. Returns that check, for more tests. */
+export function testEach(transcripts: Record<string, Step[]>) {
   let server: Awaited<ReturnType<typeof startServer>>;
   before(async () => (server = await startServer()));
   after(() => server.close());
-  return async (steps: Step[], parameters: Record<string, string> = {}) => {
+  const agrees = async (steps: Step[], parameters: Record<string, string> = {}) => {
     const named = { user: new URL(oracleUrl()).username, ...parameters };
     assert.deepEqual(await play(server.url, steps, named), await play(oracleUrl(), steps, named));
   };
-}
-
-export function testEach(agrees: (steps: Step[]) => Promise<void>, transcripts: Record<string, Step[]>) {
   for (const [name, steps] of Object.entries(transcripts)) test(name, () => agrees(steps));
+  return agrees;
 }

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { serialize } from 'pg-protocol';
 import { SqlError } from '#src/sql/error.js';
-import { findEncoding, utf8 } from '#src/wire/encoding.js';
+import { findEncoding, toClient, utf8 } from '#src/wire/encoding.js';
 import { FrameReader } from '#src/wire/frames.js';
 import { decodeMessage, decodeStartup } from '#src/wire/frontend.js';
 import { rawMessage } from '../support/wire-client.ts';
@@ -134,9 +134,8 @@ test('bytes pass as UTF-8 exactly when they are, and hold no NUL', () => {
 test('single-byte encodings convert both ways, or fail', () => {
   const cyrillic = findEncoding('Windows-1251')!;
   assert.equal(cyrillic.toServer(Buffer.of(0xc6, 0x3f)).toString(), 'Ж?');
-  assert.deepEqual(cyrillic.toClient(Buffer.from('Ж?')), Buffer.of(0xc6, 0x3f));
+  assert.deepEqual(toClient(cyrillic, 'Ж?'), Buffer.of(0xc6, 0x3f));
   assert.throws(() => findEncoding('WIN1253')!.toServer(Buffer.of(0xaa)), { code: '22P05' });
-  for (const lacking of ['é', '😀', '\ufffd'])
-    assert.throws(() => cyrillic.toClient(Buffer.from(lacking)), { code: '22P05' });
+  for (const lacking of ['é', '😀', '\ufffd']) assert.throws(() => toClient(cyrillic, lacking), { code: '22P05' });
   assert.equal(findEncoding('SJIS'), undefined);
 });
