@@ -1,5 +1,6 @@
 import type { AvroType } from './contract.js';
 import type { AvroInput } from './input.js';
+import { asOptional } from './schema.js';
 
 /** Passes over one value, building nothing, and throws unless it is valid. */
 export type Check = (input: AvroInput) => void;
@@ -46,15 +47,31 @@ export function compileCheck(type: AvroType): Check {
     case 'record': {
       const known = records.get(type);
       if (known) return known;
-      const fields: Check[] = [];
       const check: Check = (input) => {
         input.enterRecord();
-        for (let i = 0; i < fields.length; i++) fields[i]!(input);
+        fields(input);
         input.leaveRecord();
       };
       records.set(type, check);
-      for (const field of type.fields) fields.push(compileCheck(field.type));
+      const fields = compileChecks(type.fields.map((field) => field.type));
       return check;
     }
   }
+}
+
+/** For a run of fields. The commonest kinds are passed over in place, as a call would cost more than they do. */
+export function compileChecks(types: readonly AvroType[]): Check {
+  const fields = types
+    .map(asOptional)
+    .map(({ present, nullBranch }) => ({ nullBranch, kind: present.kind, check: compileCheck(present) }));
+  return (input) => {
+    for (let i = 0; i < fields.length; i++) {
+      const { nullBranch, kind, check } = fields[i]!;
+      if (nullBranch >= 0 && input.choice(2) === nullBranch) continue;
+      if (kind === 'bytes') input.take(input.size());
+      else if (kind === 'long') input.skipLong();
+      else if (kind === 'double') input.take(8);
+      else check(input);
+    }
+  };
 }

@@ -1,12 +1,10 @@
 // Reads Avro container files as they arrive, holding one block at a time.
 import { LRUCache } from 'lru-cache';
 import { loadDecompressor, MAX_BLOCK_SIZE } from './codecs.js';
-import { AvroError, type AvroType, type AvroValue, type Block } from './contract.js';
-import { compileDecode, type Decode } from './decode.js';
+import { AvroError, type AvroType, type Block } from './contract.js';
+import { compileDecode } from './decode.js';
 import { AvroInput, EndOfInput } from './input.js';
-import { AvroOutput } from './output.js';
-import { compileProjection, type Project } from './project.js';
-import { layoutOf, parseSchema } from './schema.js';
+import { parseSchema } from './schema.js';
 
 export const MAGIC = Buffer.from('Obj\x01', 'latin1');
 export const SYNC_SIZE = 16;
@@ -17,7 +15,6 @@ const MAX_HEADER_SIZE = 16 << 20;
 const readMetadata = compileDecode({ kind: 'map', values: { kind: 'bytes' } });
 /** A table's many files have few schemas. */
 const schemas = new LRUCache<string, AvroType>({ max: 100, memoMethod: (text) => parseSchema(text) });
-const projected = new AvroOutput();
 
 class Window {
   bytes: Buffer = Buffer.alloc(0);
@@ -101,26 +98,5 @@ export async function* readBlocks(chunks: AsyncIterable<Buffer>): AsyncGenerator
     }
   } finally {
     await window.close();
-  }
-}
-
-function repeat<Value>(count: number, data: Buffer, read: (input: AvroInput) => Value): Value[] {
-  const input = new AvroInput().load(data);
-  input.countItems(count);
-  const values: Value[] = [];
-  for (let i = 0; i < count; i++) values.push(read(input));
-  if (input.at < input.end) throw new AvroError('an Avro block is longer than its values');
-  return values;
-}
-
-/** The values of a file, a block at a time, in the reader's schema if one is given. */
-export async function* readValues(chunks: AsyncIterable<Buffer>, reader?: AvroType): AsyncGenerator<AvroValue[]> {
-  let decode: Decode | undefined;
-  let project: Project | undefined;
-  for await (const { schema, count, data } of readBlocks(chunks)) {
-    if (!decode && reader && layoutOf(reader) !== layoutOf(schema)) ({ project } = compileProjection(schema, reader));
-    decode ??= compileDecode(reader ?? schema);
-    const bytes = project ? projected.collect(() => repeat(count, data, (input) => project!(input, projected))) : data;
-    yield repeat(count, bytes, decode);
   }
 }

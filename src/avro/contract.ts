@@ -1,7 +1,6 @@
 // Avro schemas and values as plain data.
 //   schema.ts     parseSchema(json): AvroType
 //   container.ts  readBlocks(chunks): AsyncGenerator<Block>
-//                 readValues(chunks, readerSchema?): AsyncGenerator<AvroValue[]>, a block at a time
 // `chunks` is an AsyncIterable<Buffer> of a whole container file. Bad schemas and bad bytes throw AvroError.
 
 export interface Logical {

@@ -18,9 +18,9 @@ export function compileDecode(type: AvroType): Decode {
     case 'long':
       return (input) => input.long();
     case 'float':
-      return (input) => input.bytes.readFloatLE(input.take(4));
+      return (input) => input.float();
     case 'double':
-      return (input) => input.bytes.readDoubleLE(input.take(8));
+      return (input) => input.double();
     case 'bytes':
       return (input) => input.buffer();
     case 'string':

@@ -48,6 +48,14 @@ export class AvroInput {
     this.itemsLeft += (end - start) * MAX_ITEMS_PER_BYTE;
   }
 
+  float(): number {
+    return this.bytes.readFloatLE(this.take(4));
+  }
+
+  double(): number {
+    return this.bytes.readDoubleLE(this.take(8));
+  }
+
   boolean(): boolean {
     const byte = this.bytes[this.take(1)]!;
     if (byte > 1) throw new AvroError(`${byte} is not an Avro boolean`);
@@ -55,8 +63,12 @@ export class AvroInput {
   }
 
   int(): number {
-    let bits = 0;
-    for (let shift = 0; ; shift += 7) {
+    const first = this.bytes[this.take(1)]!;
+    return first < 0x80 ? (first >>> 1) ^ -(first & 1) : this.restOfInt(first & 0x7f);
+  }
+
+  private restOfInt(bits: number): number {
+    for (let shift = 7; ; shift += 7) {
       const byte = this.bytes[this.take(1)]!;
       if (shift === 28 && byte > 0x0f) throw new AvroError('an Avro int has more than 32 bits');
       bits |= (byte & 0x7f) << shift;
@@ -77,11 +89,16 @@ export class AvroInput {
   }
 
   long(): bigint {
+    return BigInt(this.integer());
+  }
+
+  /** A long, which is spared the cost of a bigint where it is short. */
+  integer(): number | bigint {
     const start = this.skipLong();
     const { bytes, at: end } = this;
     let low = 0;
     for (let at = Math.min(end, start + EXACT_BYTES) - 1; at >= start; at--) low = low * 128 + (bytes[at]! & 0x7f);
-    if (end - start <= EXACT_BYTES) return BigInt(bytes[start]! & 1 ? -(low + 1) / 2 : low / 2);
+    if (end - start <= EXACT_BYTES) return bytes[start]! & 1 ? -(low + 1) / 2 : low / 2;
     let high = 0;
     for (let at = end - 1; at >= start + EXACT_BYTES; at--) high = high * 128 + (bytes[at]! & 0x7f);
     const bits = (BigInt(high) << 49n) | BigInt(low);

@@ -54,6 +54,9 @@ export class AvroOutput extends Output {
   }
 
   text(value: string): void {
-    this.sized(Buffer.from(value));
+    const size = Buffer.byteLength(value);
+    this.integer(size);
+    const at = this.advance(size);
+    this.bytes.write(value, at);
   }
 }

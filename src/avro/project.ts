@@ -111,8 +111,8 @@ class Resolver {
     if (!PROMOTIONS[writer.kind]?.includes(reader.kind)) return undefined;
     const { kind } = reader;
     if (kind !== 'float' && kind !== 'double') return copying(kind === 'string' ? reader : writer);
-    if (writer.kind === 'float') return (input, out) => out.double(input.bytes.readFloatLE(input.take(4)));
-    return (input, out) => out[kind](Number(input.long()));
+    if (writer.kind === 'float') return (input, out) => out.double(input.float());
+    return (input, out) => out[kind](Number(input.integer()));
   }
 
   private record(writer: RecordType, reader: RecordType, path: string): Project {

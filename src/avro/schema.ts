@@ -130,6 +130,13 @@ export function withoutNull(type: AvroType): AvroType {
   return others.length === 1 ? others[0]! : type;
 }
 
+/** Takes a union of null and one other type apart. For any other type `nullBranch` is -1. */
+export function asOptional(type: AvroType): { readonly present: AvroType; readonly nullBranch: number } {
+  const present = withoutNull(type);
+  if (type.kind !== 'union' || present === type || type.branches.length !== 2) return { present: type, nullBranch: -1 };
+  return { present, nullBranch: 1 - type.branches.indexOf(present) };
+}
+
 /** Two schemas with the same layout give every value the same bytes and the same meaning. */
 export function layoutOf(type: AvroType, seen = new Map<AvroType, number>()): string {
   if (seen.has(type)) return `#${seen.get(type)}`;

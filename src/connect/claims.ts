@@ -5,6 +5,7 @@ import { readSinkConfig } from '../sink/config.js';
 import { SinkFailure, type FlatConfig } from '../sink/contract.js';
 import { tableNameOf } from '../sink/names.js';
 import { settingOf } from './connector-config.js';
+import type { Connector } from './connector-store.js';
 import type { WorkerSettings } from './worker-settings.js';
 
 export interface Claim {
@@ -33,10 +34,10 @@ export function claimOf(config: FlatConfig, workerDefaults: FlatConfig): Claim {
 }
 
 /** A connector that this worker cannot read is left out. Its tasks report why. */
-export function claimsOf(configs: readonly FlatConfig[], workerDefaults: FlatConfig): Claim[] {
-  return configs.flatMap((config) => {
+function claimsBeside(own: Claim, connectors: readonly Connector[], workerDefaults: FlatConfig): Claim[] {
+  return connectors.flatMap(({ name, config }) => {
     try {
-      return [claimOf(config, workerDefaults)];
+      return name === own.connector ? [] : [claimOf(config, workerDefaults)];
     } catch (error) {
       if (error instanceof SinkFailure) return [];
       throw error;
@@ -55,7 +56,7 @@ export function topicsOf({ named, pattern }: Claim, existing: Iterable<string>, 
 /** Why a connector cannot run beside the others, if so. */
 export function conflictOf(
   own: Claim,
-  others: readonly Claim[],
+  connectors: readonly Connector[],
   existing: Iterable<string>,
   worker: WorkerSettings,
 ): string | undefined {
@@ -65,6 +66,7 @@ export function conflictOf(
   if (deadLetters && topicsOf(own, [deadLetters], worker).includes(deadLetters))
     return `The dead-letter topic ${deadLetters} is one of the connector's own topics.`;
 
+  const others = claimsBeside(own, connectors, worker.sinkDefaults);
   const known = new Set([...existing, ...[own, ...others].flatMap(({ named }) => named)]);
   const owned = new Map<string, string>();
   for (const claim of [own, ...others]) {

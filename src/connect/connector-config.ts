@@ -1,6 +1,6 @@
 // The part of a connector's configuration that is the worker's business. The sink reads the rest.
 import { InvalidValue, oneOf, readBoolean, wholeNumber } from '../config/values.js';
-import { checkSinkConfig } from '../sink/config.js';
+import { checkSinkConfig, readEach } from '../sink/config.js';
 import type { FlatConfig, SettingDefinition } from '../sink/contract.js';
 import { sinkSettings } from '../sink/settings.js';
 
@@ -67,16 +67,12 @@ type Definitions = typeof workerDefinitions;
 
 export const definitions: Readonly<Record<string, SettingDefinition>> = { ...workerDefinitions, ...sinkSettings };
 
-function textOf(config: FlatConfig, name: string): string | undefined {
-  return config[name]?.trim() || definitions[name]?.default;
-}
-
 /** Of a configuration that has been checked. */
 export function settingOf<Name extends keyof Definitions>(
   config: FlatConfig,
   name: Name,
 ): ReturnType<Definitions[Name]['read']> | (Definitions[Name] extends { default: string } ? never : undefined) {
-  const text = textOf(config, name);
+  const text = config[name]?.trim() || definitions[name]!.default;
   return (text === undefined ? undefined : workerDefinitions[name].read(text)) as ReturnType<Definitions[Name]['read']>;
 }
 
@@ -87,16 +83,7 @@ const harmlessOverride =
 /** Whole sentences, by setting. Empty if all is well. */
 export function checkConnectorConfig(config: FlatConfig, workerDefaults: FlatConfig): Map<string, readonly string[]> {
   const problems = new Map(checkSinkConfig(config, workerDefaults));
-  for (const [name, { read, required }] of Object.entries<SettingDefinition>(workerDefinitions)) {
-    const text = textOf(config, name);
-    try {
-      if (text !== undefined) read(text);
-      else if (required) throw new InvalidValue('is required');
-    } catch (error) {
-      if (!(error instanceof InvalidValue)) throw error;
-      problems.set(name, [`${name} ${error.message}.`]);
-    }
-  }
+  readEach(workerDefinitions, config, (name, problem) => problems.set(name, [`${name} ${problem}.`]));
   for (const [name, text] of Object.entries(config)) {
     const [, override] = /^consumer\.override\.(.*)/.exec(name) ?? [];
     if (override && !harmlessOverride.test(`${override}=${text.trim()}`))

@@ -7,6 +7,7 @@ import { KafkaFailure } from '../kafka/errors.js';
 import type { KafkaRecord } from '../kafka/record.js';
 import { TopicLog, type LogReader } from '../kafka/topic-log.js';
 import type { FlatConfig } from '../sink/contract.js';
+import { Turns } from '../sink/store/turns.js';
 
 export type TargetState = 'RUNNING' | 'PAUSED' | 'STOPPED';
 
@@ -35,7 +36,7 @@ export class ConnectorStore {
   readonly #current = new Map<string, { key: string; connector: Connector }>();
   /** The keys of this worker's records that are on their way, and whether each has won. */
   readonly #sent = new Map<string, boolean>();
-  #changes: Promise<unknown> = Promise.resolve();
+  readonly #changes = new Turns(1);
 
   constructor(
     kafka: Kafka,
@@ -63,9 +64,7 @@ export class ConnectorStore {
 
   /** Replaces a connector by what `decide` makes of it. If another worker was quicker, `decide` is asked again. */
   change<Next extends Connector | undefined>(name: string, decide: (now?: Connector) => Next): Promise<Next> {
-    const change = this.#changes.then(() => this.#change(name, decide));
-    this.#changes = change.catch(() => {});
-    return change;
+    return this.#changes.take(() => this.#change(name, decide));
   }
 
   close(): void {

@@ -2,7 +2,7 @@
 import type { Kafka, TopicPartition } from '../kafka/client.js';
 import { byTopic } from '../kafka/offsets.js';
 import { SinkFailure, type FlatConfig, type Sink } from '../sink/contract.js';
-import { claimOf, claimsOf, conflictOf, topicsOf } from './claims.js';
+import { claimOf, conflictOf, topicsOf } from './claims.js';
 import type { ConnectorStore } from './connector-store.js';
 import type { StatusStore } from './status-store.js';
 import type { WorkerSettings } from './worker-settings.js';
@@ -23,8 +23,7 @@ export async function partitionsOf(config: FlatConfig, surroundings: Surrounding
   const claim = claimOf(config, settings.sinkDefaults);
   const counts = await kafka.partitionCounts(claim.pattern ? undefined : claim.named);
   if (claim.pattern) {
-    const others = connectors.all().flatMap((other) => (other.name === claim.connector ? [] : [other.config]));
-    const conflict = conflictOf(claim, claimsOf(others, settings.sinkDefaults), counts.keys(), settings);
+    const conflict = conflictOf(claim, connectors.all(), counts.keys(), settings);
     if (conflict) throw new SinkFailure(`${conflict} Narrow topics.regex.`);
   }
   return topicsOf(claim, counts.keys(), settings)

@@ -1,6 +1,7 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { digest as digestOfText } from '../bytes/digest.js';
 import { nameOf, type TopicPartition } from '../kafka/client.js';
 import { decodeAssignment, encodeAssignment, encodeSubscription } from '../kafka/consumer-protocol.js';
 import { isPassing } from '../kafka/errors.js';
@@ -25,8 +26,7 @@ interface Copy {
 
 export const groupOf = (connector: string): string => `connect-${connector}`;
 
-const digestOf = (places: readonly TopicPartition[]): string =>
-  createHash('sha256').update(places.map(nameOf).join()).digest('base64');
+const digestOf = (places: readonly TopicPartition[]): string => digestOfText(places.map(nameOf).join());
 
 /**
  * One member of a connector's consumer group. The group only shares out the work: exactly-once delivery rests on the

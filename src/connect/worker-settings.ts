@@ -7,6 +7,7 @@ import { InvalidValue, readHost, readListeningPort, readPath, readSecret, wholeN
 import type { NewTopic } from '../kafka/client.js';
 import type { GroupTiming } from '../kafka/group.js';
 import { kafkaReaders, kafkaSettings, type KafkaSettings } from '../kafka/settings.js';
+import { HADOOP_KEY } from '../sink/config.js';
 import type { FlatConfig, SettingDefinition } from '../sink/contract.js';
 import { sinkSettings } from '../sink/settings.js';
 import { isLoopback } from '../wire/loopback.js';
@@ -56,10 +57,9 @@ const sinkReaders = Object.fromEntries(
     .map(([name, definition]) => [name, defaultFor(definition)]),
 );
 
-const isHadoopKey = (key: string): boolean => /^(d?fs|hadoop|ssl\.client)\./.test(key);
-
 /** Hadoop has too many settings to list. */
-const readerOfHadoopKey = (key: string): typeof readSecret | undefined => (isHadoopKey(key) ? readSecret : undefined);
+const readerOfHadoopKey = (key: string): typeof readSecret | undefined =>
+  HADOOP_KEY.test(key) ? readSecret : undefined;
 
 /** Keys of Connect's that have nothing to do here: keys are not stored, offsets live in the files, nothing plugs in. */
 const idleKeys = [
@@ -146,7 +146,7 @@ export function workerSettings(path = existsSync(DEFAULT_FILE) ? DEFAULT_FILE : 
     metadataAgeMs: values['consumer.metadata.max.age.ms'] ?? 10_000,
     shutdownMs: values['task.shutdown.graceful.timeout.ms'] ?? 5000,
     sinkDefaults: Object.fromEntries(
-      Object.entries(values).filter(([key]) => key in sinkReaders || isHadoopKey(key)),
+      Object.entries(values).filter(([key]) => key in sinkReaders || HADOOP_KEY.test(key)),
     ) as FlatConfig,
     rest: restSettings(file),
     logFormat: values['elastigres.log.format'] ?? 'auto',

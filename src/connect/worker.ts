@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digest } from '../bytes/digest.js';
 import { Backoff } from '../config/backoff.js';
 import { BRIEFLY, Kafka } from '../kafka/client.js';
 import { describe, isRefusedLogin } from '../kafka/errors.js';
@@ -60,7 +60,7 @@ export class Worker implements Surroundings {
 
   /** Undefined while this worker is outside the group. */
   ownerOf(connector: string, task: number): Peer | undefined {
-    const first = createHash('sha256').update(connector).digest().readUInt32BE();
+    const first = parseInt(digest(connector).slice(0, 8), 16);
     return this.#peers[(first + task) % this.#peers.length];
   }
 

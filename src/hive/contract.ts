@@ -24,8 +24,6 @@ export interface AvroTable {
   readonly schema: string;
   /** Orders the schemas of one table. Without it, the newer of two schemas is the one with fields the other lacks. */
   readonly schemaVersion?: number;
-  /** Which schema the table keeps when it has another one already. */
-  readonly keep: 'newest' | 'oldest';
   /**
    * Keeps a schema that is too long for the metastore in a file, outside `location`, and gives its URL for Hive.
    * `fileName` depends on the text alone, so a file that exists needs no writing.
@@ -42,10 +40,11 @@ export interface TablePartition {
 
 /** Any call may be repeated, and several processes may race. What is known to be done costs no request. */
 export interface HiveTables {
-  /** Creates the database and the table, or brings the table's schema up to date. Refuses a table of other files. */
-  ensureTable(table: AvroTable): Promise<void>;
-  /** Does `ensureTable`, then adds the partitions that are missing. */
-  ensurePartitions(table: AvroTable, partitions: readonly TablePartition[]): Promise<void>;
+  /**
+   * Creates the database and the table, or brings the table's schema up to date, and adds the partitions that are
+   * missing. Refuses a table of other files.
+   */
+  ensureTable(table: AvroTable, partitions?: readonly TablePartition[]): Promise<void>;
   close(): void;
 }
 

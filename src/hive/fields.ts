@@ -80,24 +80,26 @@ function compileArray(items: AvroType, out: Output): Step {
   };
 }
 
-function compileBranch(whole: AvroType, branch: AvroType, out: Output): Step {
-  if (branch.kind === 'null') return () => out.int32(NULL_LENGTH);
-  let write: Step;
-  if (columnTypeOf(whole).type === 'jsonb') {
-    const sink = new BinarySink(out, 'jsonb');
+function compileValue(whole: AvroType, branch: AvroType, out: Output): Step {
+  const { type } = columnTypeOf(whole);
+  const sink = new BinarySink(out, type);
+  if (type === 'jsonb') {
     const json = branchJson(whole, branch);
-    write = (input) => sink.string(json(input));
-  } else write = branch.kind === 'array' ? compileArray(branch.items, out) : scalarOf(branch)!.binary(out);
-  return (input) => {
-    const start = out.advance(4);
-    write(input);
-    out.view.setInt32(start, out.length - start - 4);
-  };
+    return (input) => sink.string(json(input));
+  }
+  return branch.kind === 'array' ? compileArray(branch.items, out) : scalarOf(branch)!.binary(out, sink);
 }
 
 /** The step writes a length and then the value. The type must not contain itself. */
 export function compileField(type: AvroType, out: Output): Step {
-  if (type.kind !== 'union') return compileBranch(type, type, out);
-  const branches = type.branches.map((branch) => compileBranch(type, branch, out));
-  return (input) => branches[input.choice(branches.length)]!(input);
+  const isUnion = type.kind === 'union';
+  const writers = (isUnion ? type.branches : [type]).map((branch) =>
+    branch.kind === 'null' ? undefined : compileValue(type, branch, out),
+  );
+  return (input) => {
+    const write = writers[isUnion ? input.choice(writers.length) : 0];
+    const start = out.advance(4);
+    write?.(input);
+    out.view.setInt32(start, write ? out.length - start - 4 : NULL_LENGTH);
+  };
 }

@@ -13,12 +13,12 @@ export interface HiveColumn {
   readonly comment?: string;
 }
 
-export interface Storage {
+export interface StorageDescriptor {
   readonly location: string;
   readonly serde: string;
 }
 
-export interface HiveTable extends Storage {
+export interface HiveTable extends StorageDescriptor {
   readonly database: string;
   readonly name: string;
   readonly columns: readonly HiveColumn[];
@@ -29,7 +29,7 @@ export interface HiveTable extends Storage {
   readonly struct: Struct;
 }
 
-export interface HivePartition extends Storage {
+export interface HivePartition extends StorageDescriptor {
   readonly values: readonly (string | null)[];
 }
 
@@ -45,7 +45,7 @@ function columnStructs(columns: readonly HiveColumn[]): Value {
   return structs(columns.map(({ name, type }) => new Struct({ 1: name, 2: type })));
 }
 
-function readStorage(storage: Struct): Storage {
+function readStorage(storage: Struct): StorageDescriptor {
   return { location: storage.string(2), serde: storage.struct(7).string(2) };
 }
 

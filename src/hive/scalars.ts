@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { AvroType } from '../avro/contract.js';
 import type { AvroInput } from '../avro/input.js';
-import { BinarySink } from '../rows/binary-output.js';
+import type { BinarySink } from '../rows/binary-output.js';
 import { civilDate, epochDay, isTimestampInRange, SECONDS_PER_DAY } from '../rows/dates/calendar.js';
 import type { Output } from '../rows/output.js';
 import { SqlError, SqlState } from '../sql/error.js';
@@ -12,7 +12,7 @@ import { decimalText, readUnscaled, writeSmallDecimal } from './decimals.js';
 export interface Scalar {
   readonly type: SqlType;
   /** Makes a function that moves one value to `out`, as the send function of `type` writes it. */
-  binary(out: Output): (input: AvroInput) => void;
+  binary(out: Output, sink: BinarySink): (input: AvroInput) => void;
   /** What to_jsonb would give in UTC. */
   json(this: void, input: AvroInput): string;
 }
@@ -20,37 +20,20 @@ export interface Scalar {
 const POSTGRES_EPOCH_DAY = epochDay(2000, 1, 1);
 const FIRST_DAY = epochDay(-4713, 11, 24);
 const END_DAY = epochDay(5_874_898, 1, 1);
-/** Seven bytes of a varint fit a double. */
-const MAX_NUMBER_BYTES = 7;
 const MAX_LOOP_COPY = 64;
 
+/** For the rarer types. The others have functions of their own, into which V8 can inline the reading and writing. */
 function scalar<Value>(
   type: SqlType,
   read: (input: AvroInput) => Value,
   write: (value: Value, sink: BinarySink, out: Output) => void,
-  json: (value: Value) => string = String,
+  json: (value: Value) => string,
 ): Scalar {
   return {
     type,
-    binary(out) {
-      const sink = new BinarySink(out, type);
-      return (input) => write(read(input), sink, out);
-    },
+    binary: (out, sink) => (input) => write(read(input), sink, out),
     json: (input) => json(read(input)),
   };
-}
-
-/** Spares most values the cost of a bigint. */
-function readLong(input: AvroInput): number | bigint {
-  const start = input.skipLong();
-  const { bytes, at: end } = input;
-  if (end - start > MAX_NUMBER_BYTES) {
-    input.at = start;
-    return input.long();
-  }
-  let bits = 0;
-  for (let at = end - 1; at >= start; at--) bits = bits * 128 + (bytes[at]! & 0x7f);
-  return bytes[start]! & 1 ? -(bits + 1) / 2 : bits / 2;
 }
 
 /** NUL and invalid UTF-8 become U+FFFD, as in an index. */
@@ -115,9 +98,9 @@ function timestamp(unitsPerSecond: number): Scalar {
   // One object serves every value, which is used before the next is read.
   const moment = { seconds: 0, micros: 0 };
   const read = (input: AvroInput): typeof moment => {
-    const value = readLong(input);
-    const rest = typeof value === 'number' ? value % unitsPerSecond : Number(value % units);
-    const whole = typeof value === 'number' ? (value - rest) / unitsPerSecond : Number(value / units);
+    const value = input.integer();
+    const whole = typeof value === 'number' ? Math.trunc(value / unitsPerSecond) : Number(value / units);
+    const rest = typeof value === 'number' ? value - whole * unitsPerSecond : Number(value % units);
     moment.seconds = rest < 0 ? whole - 1 : whole;
     moment.micros = (rest < 0 ? rest + unitsPerSecond : rest) * (1e6 / unitsPerSecond);
     return isTimestampInRange(moment.seconds) ? moment : outOfRange('timestamp');
@@ -127,7 +110,14 @@ function timestamp(unitsPerSecond: number): Scalar {
     const time = new Date((seconds - day * SECONDS_PER_DAY) * 1000).toISOString().slice(10, 19);
     return momentJson(day, `${time}${`.${String(micros).padStart(6, '0')}`.replace(/\.?0*$/, '')}+00:00`);
   };
-  return scalar('timestamptz', read, ({ seconds, micros }, sink) => sink.timestamp(seconds, micros), json);
+  return {
+    type: 'timestamptz',
+    binary: (_, sink) => (input) => {
+      const { seconds, micros } = read(input);
+      sink.timestamp(seconds, micros);
+    },
+    json: (input) => json(read(input)),
+  };
 }
 
 function binary(size?: number): Scalar {
@@ -155,27 +145,32 @@ const timestamps = new Map([
 ]);
 
 const plain = {
-  boolean: scalar(
-    'bool',
-    (input) => input.boolean(),
-    (value, sink) => sink.boolean(value),
-  ),
+  boolean: {
+    type: 'bool',
+    binary: (_, sink) => (input) => sink.boolean(input.boolean()),
+    json: (input) => String(input.boolean()),
+  },
   int: { type: 'int4', binary: (out) => (input) => out.int32(input.int()), json: (input) => String(input.int()) },
-  long: scalar('int8', readLong, (value, sink) =>
-    typeof value === 'number' ? sink.integer(value) : sink.bigint(value),
-  ),
+  long: {
+    type: 'int8',
+    binary: (_, sink) => (input) => {
+      const value = input.integer();
+      if (typeof value === 'number') sink.integer(value);
+      else sink.bigint(value);
+    },
+    json: (input) => String(input.integer()),
+  },
   float: scalar(
     'float4',
-    (input) => input.bytes.readFloatLE(input.take(4)),
+    (input) => input.float(),
     (value, _, out) => writeFloat(value, out),
     (value) => floatJson(shortestFloat(value)),
   ),
-  double: scalar(
-    'float8',
-    (input) => input.bytes.readDoubleLE(input.take(8)),
-    (value, sink) => sink.float(value),
-    floatJson,
-  ),
+  double: {
+    type: 'float8',
+    binary: (_, sink) => (input) => sink.float(input.double()),
+    json: (input) => floatJson(input.double()),
+  },
   string: {
     type: 'varchar',
     binary: (out) => (input) => copyString(input, out),

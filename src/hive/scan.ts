@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { readBlocks } from '../avro/container.js';
 import { AvroError } from '../avro/contract.js';
 import { failureOf } from './failures.js';
@@ -8,32 +9,36 @@ import { ahead } from './waiting.js';
 export const CONCURRENT_REQUESTS = 16;
 /** This much of each file is fetched before its turn. Most files of a sink that commits often end sooner. */
 const HEAD_BYTES = 1 << 20;
+/** Bytes that were fetched ahead need no waiting for, so decoding them must make way for other sessions. */
+const TURN_MS = 2;
 
 export interface ScannedFile extends DataFile {
   /** Its partition's keys, as fields of binary COPY. */
   readonly keys: readonly Buffer[];
 }
 
-async function headOf({ system, path, length }: DataFile): Promise<Buffer[]> {
+/** A file that was being written may have grown since it was listed, which one more byte shows. */
+const headLength = ({ length }: DataFile): number => Math.min(length + 1, HEAD_BYTES);
+
+async function headOf(file: DataFile): Promise<Buffer[]> {
   const chunks: Buffer[] = [];
-  // The length of a file that is being written lags, so a small one is read to its real end.
-  for await (const chunk of system.read(path, length > HEAD_BYTES ? { length: HEAD_BYTES } : {})) chunks.push(chunk);
+  for await (const chunk of file.system.read(file.path, { length: headLength(file) })) chunks.push(chunk);
   return chunks;
 }
 
-async function* bytesOf({ system, path, length }: DataFile, head: readonly Buffer[]): AsyncGenerator<Buffer> {
+async function* bytesOf(file: DataFile, head: readonly Buffer[]): AsyncGenerator<Buffer> {
   let offset = 0;
   for (const chunk of head) {
     offset += chunk.length;
     yield chunk;
   }
-  if (length > HEAD_BYTES) {
-    for await (const chunk of system.read(path, { offset })) {
+  if (offset === headLength(file)) {
+    for await (const chunk of file.system.read(file.path, { offset })) {
       offset += chunk.length;
       yield chunk;
     }
   }
-  if (offset < length) throw new AvroError(`it had ${length} bytes, and now has ${offset}`);
+  if (offset < file.length) throw new AvroError(`it had ${file.length} bytes, and now has ${offset}`);
 }
 
 export async function* scan(
@@ -46,11 +51,18 @@ export async function* scan(
     file,
     await headOf(file).catch((error) => fail(file, error)),
   ];
+  let turnEnd = performance.now() + TURN_MS;
   for await (const [file, head] of ahead(files, CONCURRENT_REQUESTS, fetch)) {
     signal.throwIfAborted();
     encoder.keys = file.keys;
     try {
-      for await (const block of readBlocks(bytesOf(file, head))) yield* encoder.encode(block);
+      for await (const block of readBlocks(bytesOf(file, head))) {
+        yield* encoder.encode(block);
+        if (performance.now() < turnEnd) continue;
+        await nextTurn();
+        signal.throwIfAborted();
+        turnEnd = performance.now() + TURN_MS;
+      }
     } catch (error) {
       fail(file, error);
     }

@@ -47,7 +47,7 @@ export function shouldTakeSchema(table: HiveTable, wanted: AvroTable, layout: Ta
     return !layout.columns.every((column, i) => sameColumn(column, columns[i]));
   }
   const lead = Number(wanted.schemaVersion) - Number(parameters[SCHEMA_VERSION]);
-  if (wanted.keep === 'oldest' ? !(lead < 0) : lead < 0) return false;
+  if (lead < 0) return false;
   const { literal } = schemaSourceOf(table);
   if (literal === undefined)
     return Boolean(lead) || !layout.columns.every((column) => columns.some((other) => sameColumn(column, other)));

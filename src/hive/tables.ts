@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { AvroError } from '../avro/contract.js';
+import { retrying, type RetryPolicy } from '../config/backoff.js';
 import {
   MetastoreError,
   type AvroTable,
@@ -16,12 +16,12 @@ import { hasKeys, layOutTable, type TableLayout } from './table-layout.js';
 /** After this a table is looked at again, in case it was dropped, or a slower writer put an older schema back. */
 const TRUST_MS = 60_000;
 /** The loser of a race gets all kinds of errors, and finds the work done when it looks again. */
-const ATTEMPTS = 4;
-const MAX_PAUSE_MS = 300;
+const AFTER_A_RACE: RetryPolicy = { retries: 3, firstDelay: 100, maxDelay: 300 };
+const MAX_LOOKS = 5;
 
 /** What a call needs to be true of the table. */
-function demandOf({ location, partitionKeys, keep, schemaVersion, schema }: AvroTable): string {
-  return JSON.stringify([location, partitionKeys, keep, schemaVersion]) + schema;
+function demandOf({ location, partitionKeys, schemaVersion, schema }: AvroTable): string {
+  return JSON.stringify([location, partitionKeys, schemaVersion]) + schema;
 }
 
 /** The metastore fills in ports, and writes file:/a for file:///a. */
@@ -73,22 +73,18 @@ class TableKeeper {
     return done;
   }
 
-  private async persist(wanted: AvroTable, partitions: readonly TablePartition[]): Promise<void> {
-    for (let attempt = 1; ; attempt++) {
+  private persist(wanted: AvroTable, partitions: readonly TablePartition[]): Promise<void> {
+    const attempt = async (): Promise<void> => {
       try {
-        const known = await this.settle(wanted);
-        return await this.addPartitions(known, partitions);
+        await this.addPartitions(await this.settle(wanted), partitions);
       } catch (error) {
         this.known = undefined;
-        if (error instanceof AvroError)
-          throw new MetastoreError(
-            'refusal',
-            `the Hive table ${wanted.database}.${wanted.name} cannot take the schema: ${error.message}.`,
-          );
-        if (!(error instanceof FailedCall) || attempt === ATTEMPTS) throw error;
-        await sleep(Math.random() * MAX_PAUSE_MS);
+        if (!(error instanceof AvroError)) throw error;
+        const table = `${wanted.database}.${wanted.name}`;
+        throw new MetastoreError('refusal', `the Hive table ${table} cannot take the schema: ${error.message}.`);
       }
-    }
+    };
+    return retrying(AFTER_A_RACE, attempt, { isPassing: (error) => error instanceof FailedCall });
   }
 
   private async settle(wanted: AvroTable): Promise<Knowledge> {
@@ -105,7 +101,7 @@ class TableKeeper {
   /** Looks again after each change, because another writer may have got there first. */
   private async settledTable(wanted: AvroTable): Promise<HiveTable> {
     const { database, name } = wanted;
-    for (let look = 0; look <= ATTEMPTS; look++) {
+    for (let look = 0; look < MAX_LOOKS; look++) {
       const table = await this.metastore.table(database, name);
       const mismatch = table && mismatchOf(table, wanted);
       if (mismatch)
@@ -158,11 +154,11 @@ class TableKeeper {
 export function openHiveTables(settings: MetastoreSettings): HiveTables {
   const metastore = new Metastore(settings);
   const keepers = new Map<string, TableKeeper>();
-  const ensurePartitions = (table: AvroTable, partitions: readonly TablePartition[]): Promise<void> => {
+  const ensureTable = (table: AvroTable, partitions: readonly TablePartition[] = []): Promise<void> => {
     const wanted = { ...table, database: table.database.toLowerCase(), name: table.name.toLowerCase() };
     const key = `${wanted.database}.${wanted.name}`;
     if (!keepers.has(key)) keepers.set(key, new TableKeeper(metastore, settings.user));
     return keepers.get(key)!.ensure(wanted, partitions);
   };
-  return { ensureTable: (table) => ensurePartitions(table, []), ensurePartitions, close: () => metastore.close() };
+  return { ensureTable, close: () => metastore.close() };
 }

@@ -1,5 +1,5 @@
 // Blocks of Avro records to tuples of binary COPY, with only the wanted fields decoded.
-import { compileCheck } from '../avro/check.js';
+import { compileChecks } from '../avro/check.js';
 import { AvroError, type AvroField, type AvroType, type Block, type RecordType } from '../avro/contract.js';
 import { AvroInput } from '../avro/input.js';
 import { AvroOutput, copyBytes } from '../avro/output.js';
@@ -24,6 +24,7 @@ interface Program {
 /** The text of a column that nobody wants need not be checked. */
 function unchecked(type: AvroType): AvroType {
   if (type.kind === 'union') return { kind: 'union', branches: type.branches.map(unchecked) };
+  if (type.kind === 'array') return { kind: 'array', items: unchecked(type.items) };
   return type.kind === 'string' ? { kind: 'bytes' } : type;
 }
 
@@ -93,8 +94,9 @@ export class TupleEncoder {
   /** Undefined unless the wanted fields are among these, alike and in order. */
   private stepsOver(fields: readonly AvroField[]): Step[] | undefined {
     const steps: Step[] = [];
-    const skip = (skipped: readonly AvroField[]): number =>
-      steps.push(...skipped.map(({ type }) => compileCheck(unchecked(type))));
+    const skip = (skipped: readonly AvroField[]): void => {
+      if (skipped.length > 0) steps.push(compileChecks(skipped.map(({ type }) => unchecked(type))));
+    };
     let next = 0;
     for (const source of this.sources) {
       if (typeof source === 'number') {

@@ -16,6 +16,9 @@ export interface SinkConfig {
 
 type Report = (name: SettingName, problem: string) => void;
 
+/** The worker's properties that are Hadoop's. */
+export const HADOOP_KEY = /^(d?fs|hadoop|ssl\.client)\./;
+
 function pick(config: FlatConfig, names: RegExp): FlatConfig {
   return Object.fromEntries(Object.entries(config).filter(([name, text]) => names.test(name) && text.trim() !== ''));
 }
@@ -26,10 +29,15 @@ function withDefaults(config: FlatConfig, worker: FlatConfig): FlatConfig {
   return { ...pick(worker, /^hadoop\.conf\.dir$/), ...converter, ...pick(config, /./) };
 }
 
-function readEach(config: FlatConfig, report: Report): SinkSettings {
-  const values: Record<string, unknown> = {};
-  for (const [name, definition] of Object.entries(sinkSettings) as [SettingName, SettingDefinition][]) {
-    const text = config[name]?.trim() ?? definition.default;
+/** The values of the settings that can be read. An empty text counts as none. */
+export function readEach<Name extends string>(
+  definitions: Readonly<Record<Name, SettingDefinition>>,
+  config: FlatConfig,
+  report: (name: Name, problem: string) => void,
+): Partial<Record<Name, unknown>> {
+  const values: Partial<Record<Name, unknown>> = {};
+  for (const [name, definition] of Object.entries(definitions) as [Name, SettingDefinition][]) {
+    const text = config[name]?.trim() || definition.default;
     try {
       if (text !== undefined) values[name] = definition.read(text);
       else if (definition.required) throw new InvalidValue('is required');
@@ -38,7 +46,7 @@ function readEach(config: FlatConfig, report: Report): SinkSettings {
       report(name, error.message);
     }
   }
-  return values as SinkSettings;
+  return values;
 }
 
 function checkCombinations(settings: SinkSettings, report: Report): void {
@@ -78,13 +86,13 @@ function examine(given: FlatConfig, worker: FlatConfig): { config: SinkConfig; p
       return undefined;
     }
   };
-  const settings = readEach(withDefaults(given, worker), report);
+  const settings = readEach(sinkSettings, withDefaults(given, worker), report) as SinkSettings;
   checkCombinations(settings, report);
 
   const urlName = settings['store.url'] ? 'store.url' : 'hdfs.url';
   const url = settings[urlName];
   const hadoop = attempt('hadoop.conf.dir', () =>
-    readHadoopSettings(settings['hadoop.conf.dir']).with(pick(worker, /^(d?fs|hadoop|ssl)\./)),
+    readHadoopSettings(settings['hadoop.conf.dir']).with(pick(worker, HADOOP_KEY)),
   );
   if (url && hadoop) attempt(urlName, () => locate(url, hadoop));
   const metastore = settings['hive.integration']

@@ -62,14 +62,13 @@ export interface PartitionWriter<Input extends SinkRecord = SinkRecord> {
    * is where to start, and undefined if nothing was ever committed. Group offsets may follow it, never lead it.
    */
   readonly committedOffset: number | undefined;
-  /** Counts since opening. */
-  readonly counts: { readonly records: number; readonly files: number; readonly tombstones: number };
   /**
-   * Takes records in offset order, ignoring any that it has had, and commits the files that they complete. Larger
-   * batches are cheaper. `nextOffset` is the consumer's position after them, if that is past transaction markers.
+   * Takes records in offset order, ignoring any that it has had, and starts to commit the files that they
+   * complete. That commit's failure comes out of a later call. Larger batches are cheaper.
+   * `nextOffset` is the consumer's position after them, if that is past transaction markers.
    */
   write(records: readonly Input[], nextOffset?: number): Promise<void>;
-  /** Commits if a rotation interval has run out. Call it about once a second; it is free when nothing is due. */
+  /** Waits for the commit under way, and commits if a rotation interval has run out. Call it about once a second. */
   tick(): Promise<void>;
   /** Commits what has been written, however little. */
   flush(): Promise<void>;

@@ -92,7 +92,7 @@ export class HiveSync {
       values: partitionValues(directory),
       location: this.store.files.urlOf(`${this.store.directory}/${directory}`),
     }));
-    await this.hive.ensurePartitions(this.tableOf(schema), partitions);
+    await this.hive.ensureTable(this.tableOf(schema), partitions);
     for (const directory of directories) this.waiting.delete(directory);
   }
 
@@ -122,7 +122,6 @@ export class HiveSync {
       schema: schema.text,
       // The stored history has applied schema.compatibility already, so its latest entry always wins.
       schemaVersion: schema.adopted,
-      keep: 'newest',
       storeSchema: async (fileName, text) => {
         const path = `${stateDirectory}/hive/${fileName}`;
         if (!(await files.stat(path))) await offer(files, path, text);

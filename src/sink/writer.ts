@@ -37,7 +37,6 @@ export interface Topic {
 }
 
 export class Writer<Input extends SinkRecord> implements PartitionWriter<Input> {
-  readonly counts = { records: 0, files: 0, tombstones: 0 };
   /** Every record before this one is in a group or was skipped. */
   private position: number;
   private open: FileGroup | undefined;
@@ -47,6 +46,8 @@ export class Writer<Input extends SinkRecord> implements PartitionWriter<Input> 
   private completeFiles = 0;
   private completeBytes = 0;
   private readonly deadLetters: Promise<void>[] = [];
+  /** The last commit. It goes on while the next files are filled, and whoever next waits for it gets its failure. */
+  private committing: Promise<void> = Promise.resolve();
   private spent: { readonly error: unknown } | undefined;
   private readonly turns = new Turns(1);
   private readonly place: (value: Encoded, time: number) => string;
@@ -79,11 +80,11 @@ export class Writer<Input extends SinkRecord> implements PartitionWriter<Input> 
         if (record.offset < this.position) i++;
         if (wait) await wait;
         if (this.completeFiles < MAX_COMMIT_FILES && this.completeBytes < MAX_COMMIT_BYTES) continue;
-        await this.commit();
+        await this.startCommit();
         this.rotateIfDue((now = Date.now()));
       }
       this.position = Math.max(this.position, nextOffset);
-      if (this.complete.length > 0) await this.commit();
+      if (this.complete.length > 0) await this.startCommit();
       // Holding on to the promises of a long run of bad records would take memory without limit.
       await this.settleDeadLetters();
     });
@@ -92,20 +93,21 @@ export class Writer<Input extends SinkRecord> implements PartitionWriter<Input> 
   tick(): Promise<void> {
     return this.inTurn(async () => {
       this.rotateIfDue(Date.now());
-      await this.commit();
+      await this.commitAndWait();
     });
   }
 
   flush(): Promise<void> {
     return this.inTurn(async () => {
       this.rotate();
-      await this.commit();
+      await this.commitAndWait();
     });
   }
 
   abandon(): Promise<void> {
     this.spent ??= { error: new Error('The writer was abandoned.') };
     return this.turns.take(async () => {
+      await this.committing.catch(() => {});
       this.rotate();
       await Promise.all(this.complete.splice(0).map((group) => group.discard()));
       await this.log.release();
@@ -133,7 +135,6 @@ export class Writer<Input extends SinkRecord> implements PartitionWriter<Input> 
       if (value instanceof Promise) return value;
       if (value === null) {
         if (settings['behavior.on.null.values'] === 'fail') throw new BadRecord('The value is null.', 'TASK_PUT');
-        this.counts.tombstones++;
         this.position = record.offset + 1;
         return undefined;
       }
@@ -176,7 +177,6 @@ export class Writer<Input extends SinkRecord> implements PartitionWriter<Input> 
     const group = (this.open ??= this.openGroup(offset, schema, time, now));
     const wait = group.add(directory, offset, value);
     this.position = offset + 1;
-    this.counts.records++;
     if (group.records >= this.flushSize || group.files.size >= MAX_OPEN_FILES || group.spooled >= MAX_SPOOLED_BYTES)
       this.rotate();
     return wait;
@@ -205,15 +205,30 @@ export class Writer<Input extends SinkRecord> implements PartitionWriter<Input> 
     await Promise.all(this.deadLetters.splice(0));
   }
 
+  private async commitAndWait(): Promise<void> {
+    await this.startCommit();
+    await this.committing;
+  }
+
   /** Also records progress past records that were all skipped. */
-  private async commit(): Promise<void> {
-    const { store, settings, hive } = this.topic;
-    const { partition, complete } = this;
+  private async startCommit(): Promise<void> {
+    await this.committing;
     const nextOffset = this.open ? this.openedAt : this.position;
-    if (complete.length === 0 && (this.open || nextOffset <= (this.committedOffset ?? -1))) return;
+    if (this.complete.length === 0 && (this.open || nextOffset <= (this.committedOffset ?? -1))) return;
     await this.settleDeadLetters();
+    const groups = this.complete.splice(0);
+    this.completeFiles = this.completeBytes = 0;
+    this.committing = this.commit(groups, nextOffset).finally(() =>
+      Promise.all(groups.map((group) => group.discard())),
+    );
+    this.committing.catch(() => {});
+  }
+
+  private async commit(groups: readonly FileGroup[], nextOffset: number): Promise<void> {
+    const { store, settings, hive } = this.topic;
+    const { partition } = this;
     const width = settings['filename.offset.zero.pad.width'];
-    const files = complete.flatMap((group) =>
+    const files = groups.flatMap((group) =>
       [...group.files.values()].map((file) => ({
         directory: file.directory,
         path: `${file.directory}/${fileNameOf(store.table, { partition, first: file.first, last: file.last }, width)}`,
@@ -221,9 +236,6 @@ export class Writer<Input extends SinkRecord> implements PartitionWriter<Input> 
       })),
     );
     await this.log.commit(files, nextOffset);
-    this.counts.files += files.length;
     if (files.length > 0) hive?.add(files.map(({ directory }) => directory));
-    this.completeFiles = this.completeBytes = 0;
-    await Promise.all(complete.splice(0).map((group) => group.discard()));
   }
 }

@@ -6,8 +6,12 @@ import { test } from 'node:test';
 import { Zstd } from '@hpcc-js/wasm-zstd';
 import { loadCodec, writableCodecs } from '#src/avro/codecs.js';
 import { ContainerFormat } from '#src/avro/container-writer.js';
-import { readValues } from '#src/avro/container.js';
+import { readBlocks } from '#src/avro/container.js';
 import { AvroError, type AvroType } from '#src/avro/contract.js';
+import { compileDecode } from '#src/avro/decode.js';
+import { AvroInput } from '#src/avro/input.js';
+import { AvroOutput } from '#src/avro/output.js';
+import { compileProjection } from '#src/avro/project.js';
 import { parseSchema } from '#src/avro/schema.js';
 
 const rows = Array.from({ length: 60 }, (_, i) => [2n ** 63n - 1n - BigInt(i), i % 3 === 0 ? null : `é${i}`]);
@@ -17,7 +21,15 @@ async function read(file: Buffer, chunkSize = file.length || 1, reader?: AvroTyp
   const count = Math.ceil(file.length / chunkSize);
   const chunks = Array.from({ length: count }, (_, i) => file.subarray(i * chunkSize, (i + 1) * chunkSize));
   const values = [];
-  for await (const block of readValues(Readable.from(chunks), reader)) values.push(...block);
+  const out = new AvroOutput();
+  for await (const { schema, count, data } of readBlocks(Readable.from(chunks))) {
+    const input = new AvroInput().load(data);
+    input.countItems(count);
+    const [decode, { project }] = [compileDecode(reader ?? schema), compileProjection(schema, reader ?? schema)];
+    const projected = new AvroInput().load(out.collect(() => Array.from({ length: count }, () => project(input, out))));
+    assert.equal(input.at, input.end);
+    for (let i = 0; i < count; i++) values.push(decode(projected));
+  }
   return values;
 }
 

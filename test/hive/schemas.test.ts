@@ -90,7 +90,6 @@ test('which of two schemas a table keeps', async () => {
   assert.equal(await takes(first, first), false);
   assert.equal(await takes(first, second), true);
   assert.equal(await takes(second, first), false);
-  assert.equal(await takes(first, { ...second, keep: 'oldest' }), false);
   assert.equal(await takes(avroTable(narrow), second), true);
   assert.equal(await takes(avroTable(wide), first), false);
   await assert.rejects(

@@ -50,7 +50,6 @@ export function avroTable(schema: object, rest: Partial<AvroTable> = {}): AvroTa
     name: 'things',
     location: 'file:///things',
     partitionKeys: [],
-    keep: 'newest',
     storeSchema: () => Promise.reject(new Error('this schema is short')),
     ...rest,
     schema: stringifyExactJson(schema),

@@ -67,8 +67,8 @@ for (const version of hiveVersions) {
         parts: { type: 'array', items: record({ sizes: { type: 'map', values: 'float' } }, 'part') },
         either: ['null', 'int', 'string'],
       });
-      await worker().ensurePartitions(table, [partition(table, '0'), partition(table, '1'), partition(table, '0')]);
-      await worker().ensurePartitions(table, [partition(table, '1'), partition(table, '2')]);
+      await worker().ensureTable(table, [partition(table, '0'), partition(table, '1'), partition(table, '0')]);
+      await worker().ensureTable(table, [partition(table, '1'), partition(table, '2')]);
       const found = await stored(table);
       assert.equal(found.struct.string(12), 'EXTERNAL_TABLE');
       assert.equal(schemaSourceOf(found).literal, table.schema);
@@ -88,7 +88,7 @@ for (const version of hiveVersions) {
       const ascii = String.fromCharCode(...Array.from({ length: 127 }, (_, i) => i + 1));
       const values = [...ascii.match(/.{1,32}/gs)!, 'é😀', '%41', 'Upper', 'upper', null];
       const partitions = values.map((value) => partition(table, value));
-      await worker().ensurePartitions(table, [...partitions, partition(table, '')]);
+      await worker().ensureTable(table, [...partitions, partition(table, '')]);
       const names = await metastore.partitionNames(await stored(table));
       assert.deepEqual(names.toSorted(), values.map((value) => partitionName(['partition'], [value])).sort());
       const found = await metastore.partitions(await stored(table), names);
@@ -110,7 +110,7 @@ for (const version of hiveVersions) {
         { tags: optional({ type: 'array', items: 'int' }), id: 'long', inner },
         { schemaVersion: 2 },
       );
-      await worker().ensurePartitions(first, [partition(first, '0')]);
+      await worker().ensureTable(first, [partition(first, '0')]);
       await worker().ensureTable(second);
       await worker().ensureTable(first);
       assert.deepEqual(await columnsOf(first), ['tags array<int>', 'id bigint', 'inner struct<a:int,b:string>']);
@@ -143,7 +143,7 @@ for (const version of hiveVersions) {
     test('workers that race for a database, a table and partitions all succeed', async () => {
       const table = define('raced', { id: 'int' }, { database: 'race' });
       const partitions = ['0', '1', '2'].map((value) => partition(table, value));
-      await Promise.all(partitions.map((_, i) => worker().ensurePartitions(table, partitions.slice(i))));
+      await Promise.all(partitions.map((_, i) => worker().ensureTable(table, partitions.slice(i))));
       assert.equal((await metastore.partitionNames(await stored(table))).length, 3);
     });
 
@@ -214,14 +214,14 @@ for (const version of hiveVersions) {
     test('a stopped metastore is an outage, and the same client carries on after a restart', async () => {
       const table = define('restarted', { id: 'int' });
       const tables = worker();
-      await tables.ensurePartitions(table, [partition(table, '0')]);
+      await tables.ensureTable(table, [partition(table, '0')]);
       await server.halt();
-      await assert.rejects(tables.ensurePartitions(table, [partition(table, '1')]), {
+      await assert.rejects(tables.ensureTable(table, [partition(table, '1')]), {
         kind: 'outage',
         message: /ECONNREFUSED/,
       });
       await server.resume();
-      await tables.ensurePartitions(table, [partition(table, '1')]);
+      await tables.ensureTable(table, [partition(table, '1')]);
       assert.deepEqual(await metastore.partitionNames(await stored(table)), ['partition=0', 'partition=1']);
     });
   });

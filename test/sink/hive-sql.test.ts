@@ -54,7 +54,7 @@ async function put(table: AvroTable, values: (string | null)[], name: string, co
     ),
   );
   await files.create(`${directory}/${name}`, content);
-  await hive.ensurePartitions(table, [{ values, location: files.urlOf(directory) }]);
+  await hive.ensureTable(table, [{ values, location: files.urlOf(directory) }]);
   return `${directory}/${name}`;
 }
 

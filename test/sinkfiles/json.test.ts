@@ -41,6 +41,14 @@ const cases: [schema: object, json: string, stored: unknown][] = [
   [decimal, '"/w=="', hex('ff')],
   [decimal, '1.28', hex('0080')],
   [decimal, '-1.28', hex('80')],
+  [decimal, '-1.29', hex('ff7f')],
+  [decimal, '-0.0', hex('00')],
+  [decimal, '7', hex('02bc')],
+  [decimal, '1.280', hex('0080')],
+  [decimal, '-999999999999.99', hex('a50cef85c001')],
+  [decimal, '2000000000000.00', hex('00b5e620f48000')],
+  [decimal, 'true', /not a valid decimal/],
+  [logical('bytes', 'Decimal', { scale: '1', 'connect.decimal.precision': '2' }), '10', /not a valid decimal\(2,1\)/],
   [decimal, '123456789012345678.90', hex('00ab54a98ceb1f0ad2')],
   [decimal, '0.001', /not a valid decimal\(20,2\)/],
   [decimal, '1e18', /not a valid decimal\(20,2\)/],
@@ -57,6 +65,8 @@ const cases: [schema: object, json: string, stored: unknown][] = [
   [struct({ x: int32, y: { ...string, optional: true } }), '{"x":1}', { x: 1, y: null }],
   [struct({ x: int32 }), '{"x":1,"z":2}', /a field "z" that its schema lacks/],
   [struct({ x: int32 }), '{"x":1,"x":2}', /the field "x" twice/],
+  [struct({ x: int32, y: int32 }), String.raw`{"y":1,"\u0078" :2,"y":3}`, { x: 2, y: 3 }],
+  [struct({ x: { ...int32, optional: true }, xy: int32 }), '{"xy":1}', { x: null, xy: 1 }],
   [struct({}), '{ }', {}],
   [{ type: 'uuid' }, '1', /no type that Connect knows/],
 ];
@@ -130,8 +140,8 @@ test('envelopes without a struct, a schema or a payload', async () => {
     '{"a":1}',
     `${envelope(int64, '7')}x`,
   ];
-  const { rows, bad, writer } = await store({}, values);
-  assert.deepEqual([rows, writer.counts.tombstones], [[{ value: 7n }, { value: '{"a": 1}' }], 1]);
+  const { rows, bad } = await store({}, values);
+  assert.deepEqual(rows, [{ value: 7n }, { value: '{"a": 1}' }]);
   assert.match(bad.join('\n'), /^3: .*schemas.enable=false.*\n4: The value is not JSON/);
 });
 

@@ -29,6 +29,18 @@ test("field values are escaped as Hive does, and stay in the topic's directory",
     assert.equal(await placeOf({ ...plainJson, ...byField('k') }, `{"k":${value}}`), directory);
 });
 
+test('a field of plain JSON may be nested, dotted, escaped or given twice', async () => {
+  for (const [document, value] of [
+    ['{"a":{"b":{"c":1}}}', '1'],
+    ['{"a":{"b.c":2,"b":{"c":0}}}', '2'],
+    ['{"a.b.c" : 3,"a":{"b":{"c":0}}}', '3'],
+    [String.raw`{"\u0061":{"b":{"cc":0,"c":0,"\u0063":4}}}`, '4'],
+    ['{"x":{"a.b.c":0},"a":[{"b.c":0}]}', '__HIVE_DEFAULT_PARTITION__'],
+    ['{"x":1}', '__HIVE_DEFAULT_PARTITION__'],
+  ])
+    assert.equal(await placeOf({ ...plainJson, ...byField('a.b.c') }, document), `a.b.c=${value}`);
+});
+
 const order = JSON.stringify({
   schema: {
     type: 'struct',
@@ -61,6 +73,11 @@ for (const [config, time, directory] of [
   [hourly('Asia/Kolkata'), '2024-02-29T18:30:00Z', 'year=2024/month=03/day=01/hour=00'],
   [hourly('Europe/Paris'), '2024-03-31T01:00:00Z', 'year=2024/month=03/day=31/hour=03'],
   [hourly('Europe/Paris'), '2024-10-27T01:30:00Z', 'year=2024/month=10/day=27/hour=02'],
+  [hourly('Europe/Paris'), '2024-07-01T00:59:59.9999', 'year=2024/month=07/day=01/hour=00'],
+  [hourly('Europe/Paris'), '2024-03-31T02:30:00', 'year=2024/month=03/day=31/hour=03'],
+  [hourly('Europe/Paris'), '2024-07-01T00:30:00-02:00', 'year=2024/month=07/day=01/hour=04'],
+  [hourly('Australia/Adelaide'), '2024-10-05T16:29:00Z', 'year=2024/month=10/day=06/hour=01'],
+  [hourly('Australia/Adelaide'), '2024-10-05T16:31:00Z', 'year=2024/month=10/day=06/hour=03'],
   [hourly('-08:00'), '2024-01-05 07:10:00', 'year=2024/month=01/day=05/hour=07'],
   [formatted("/'dt'=YYYY-MM-dd/'t'=HH:mm/", 15), '2024-12-30T10:44:00Z', 'dt=2024-12-30/t=10%3A30'],
   [formatted("xxxx/'w'ww/yy MMMM", 1440, 'fr_FR'), '2024-12-30', '2025/w01/24 décembre'],
@@ -77,8 +94,7 @@ function flakyHive() {
   const state = { error: undefined as Error | undefined, calls: 0, table: undefined as AvroTable | undefined };
   const partitions = new Map<string, string>();
   const hive: HiveTables = {
-    ensureTable: (table) => hive.ensurePartitions(table, []),
-    async ensurePartitions(table, added) {
+    async ensureTable(table, added = []) {
       state.calls++;
       if (state.error) throw state.error;
       state.table = table;

@@ -94,15 +94,15 @@ test('a file keeps the logical types and properties of the registered schema', a
 
 test('values that are not records, and records that may be null', async () => {
   const nullable = registry.serializer('other', ['null', record(id)]);
-  const { rows, writer } = await store(avro, [
+  const { rows, bad, writer } = await store(avro, [
     registry.serializer('other', 'string')('text'),
     framed(registry.register('other-value', 'bytes'), Buffer.from('raw')),
     nullable({ id: 1n }),
     nullable(null),
   ]);
   assert.deepEqual(
-    [rows, writer.counts.tombstones],
-    [[{ value: 'text' }, { value: Buffer.from('raw') }, { id: 1n }], 1],
+    [rows, bad, writer.committedOffset],
+    [[{ value: 'text' }, { value: Buffer.from('raw') }, { id: 1n }], [], 4],
   );
 });
 
@@ -119,7 +119,9 @@ test('a header may name the schema', async () => {
   const { open, root } = await sinkOf({ ...avro, 'flush.size': '1' });
   const guid = Buffer.concat([Buffer.from([1]), Buffer.alloc(15), Buffer.from([1])]);
   const value = exactType(record(id)).toBuffer({ id: 0n });
-  await (await open()).write([{ offset: 0, timestamp: 0, value, headers: [['__value_schema_id', guid]] }]);
+  const writer = await open();
+  await writer.write([{ offset: 0, timestamp: 0, value, headers: [['__value_schema_id', guid]] }]);
+  await writer.flush();
   assert.deepEqual((await readFiles(root))[0]!.rows, [{ id: 0n }]);
 });
 

@@ -45,6 +45,7 @@ test("a stream's topic is stored under its cleaned name, on the file system that
   const writer = await sink.openPartition('test-12_test1', 1, { badRecord: () => assert.fail() });
   assert.equal(writer.committedOffset, undefined);
   await writer.write(texts(4, 78));
+  await writer.tick();
   const [file, ...others] = await readFiles(root, 'test12_test1');
   assert.equal(file!.name, 'partition=1/test12_test1+1+0000000078+0000000080.avro');
   assert.deepEqual([file!.rows, others], [[{ value: '78' }, { value: '79' }, { value: '80' }], []]);
@@ -68,8 +69,9 @@ test('records that were given before are ignored', async () => {
   const { open, root } = await sinkOf({ ...strings, 'flush.size': '4' });
   const writer = await open();
   await Promise.all([writer.write(texts(3)), writer.write(texts(6)), writer.write(texts(6, 2))]);
+  await writer.flush();
   assert.deepEqual(ranges(root), ['0-3', '4-7']);
-  assert.equal(writer.counts.records, 8);
+  assert.equal((await readFiles(root)).flatMap(({ rows }) => rows).length, 8);
 });
 
 test('the offset moves past tombstones and transaction markers', async () => {
@@ -77,7 +79,7 @@ test('the offset moves past tombstones and transaction markers', async () => {
   const writer = await open();
   await writer.write(recordsOf([null, null]), 3);
   await writer.tick();
-  assert.deepEqual([await sink.readOffset('t', 0), writer.counts.tombstones, filesIn(root)], [3, 2, []]);
+  assert.deepEqual([await sink.readOffset('t', 0), filesIn(root)], [3, []]);
   const { bad } = await store({ ...strings, 'behavior.on.null.values': 'fail' }, ['a', null]);
   assert.deepEqual(bad, ['1: The value is null.']);
 });
@@ -91,6 +93,7 @@ test('no commit passes a bad record before its dead letter is delivered', async 
   assert.deepEqual([await sink.readOffset('t', 0), filesIn(root)], [undefined, []]);
   const writer = await sink.openPartition('t', 0, { badRecord: async () => {} });
   await writer.write(recordsOf(['1', '{', '3']));
+  await writer.tick();
   assert.deepEqual(ranges(root), ['0-0', '2-2']);
 });
 
@@ -113,6 +116,7 @@ test('rotate.interval.ms follows record times, and late records start no new fil
   const writer = await open();
   const seconds = [100, 10, 159, 20, 160, 30, 220];
   await writer.write(texts(7).map((record, i) => ({ ...record, timestamp: 1000 * seconds[i]! })));
+  await writer.tick();
   assert.deepEqual(ranges(root), ['0-3', '4-5']);
 });
 
@@ -186,11 +190,33 @@ test('a commit takes two calls for each file and three more, and old manifests g
   const { open, root } = await sinkOf({ ...strings, 'flush.size': '1' }, { wrap });
   const writer = await open();
   await writer.write(texts(1));
+  await writer.tick();
   calls = [];
   await writer.write(texts(2, 1));
+  await writer.tick();
   assert.deepEqual(calls, ['create', 'create', 'create', 'rename', 'list', 'rename', 'rename']);
   for (const record of texts(30, 3)) await writer.write([record]);
+  await writer.tick();
   assert.ok(filesIn(root, '+commits/t/0').length < 16);
+});
+
+test('the next file is filled while a commit is under way, and is never committed after its failure', async () => {
+  let gate: Promise<void> | undefined;
+  let fail!: (error: Error) => void;
+  const wrap = intercept(async (_, call) => (await gate, call()));
+  const { open, root, sink } = await sinkOf({ ...strings, 'flush.size': '2' }, { wrap });
+  const writer = await open();
+  gate = new Promise((_, reject) => (fail = reject));
+  await writer.write(texts(2));
+  await writer.write(texts(1, 2));
+  assert.equal(writer.committedOffset, undefined);
+  const next = writer.write(texts(1, 3));
+  gate = undefined;
+  fail(new FileSystemError('unavailable', 'down'));
+  await assert.rejects(next, /down/);
+  await assert.rejects(writer.flush(), /down/);
+  await writer.abandon();
+  assert.deepEqual([await sink.readOffset('t', 0), filesIn(root)], [undefined, []]);
 });
 
 test('finishes a commit in the documented format, and refuses one that it cannot trust', async () => {

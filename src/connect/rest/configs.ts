@@ -3,7 +3,7 @@ import { retrying } from '../../config/backoff.js';
 import { BRIEFLY } from '../../kafka/client.js';
 import { isPassing } from '../../kafka/errors.js';
 import type { ConfigProblems, FlatConfig } from '../../sink/contract.js';
-import { claimOf, claimsOf, conflictOf } from '../claims.js';
+import { claimOf, conflictOf } from '../claims.js';
 import { checkConnectorConfig } from '../connector-config.js';
 import type { Worker } from '../worker.js';
 import { isObject, RestError } from './http.js';
@@ -28,8 +28,7 @@ export function problemsOf({ settings, connectors }: Worker, config: FlatConfig,
   const problems = checkConnectorConfig(config, settings.sinkDefaults);
   if (problems.size > 0) return problems;
   const claim = claimOf(config, settings.sinkDefaults);
-  const others = connectors.all().flatMap((other) => (other.name === config.name ? [] : [other.config]));
-  const conflict = conflictOf(claim, claimsOf(others, settings.sinkDefaults), topics, settings);
+  const conflict = conflictOf(claim, connectors.all(), topics, settings);
   return conflict ? problems.set(claim.pattern ? 'topics.regex' : 'topics', [conflict]) : problems;
 }
 

@@ -5,11 +5,12 @@ import { BadRecord } from '../contract.js';
 import { hasStringKeys, nullBranchOf, type ConnectField, type ConnectSchema } from './connect-schema.js';
 import { scratch as out } from './converter.js';
 import { JsonScalars } from './json-scalars.js';
-import type { Span } from './json-text.js';
 
 const { comma, openBrace, closeBrace, openBracket, n } = Char;
 /** The most items whose count takes one byte, so that it can be filled in afterwards. */
 const MAX_RUN = 63;
+/** So many fields in a row may be left out before a name is looked up rather than compared. */
+const MAX_GAP = 8;
 const MAX_RECORD_BYTES = 32 << 20;
 const INTEGER_BITS = { int8: 8, int16: 16, int32: 32, int64: 64 };
 
@@ -139,6 +140,7 @@ export class JsonPayloads extends JsonScalars {
       key: Buffer.from(`${JSON.stringify(name)}:`),
       ...this.nullable(schema),
     }));
+    const finish = this.unordered(schema, members);
     return (start) => {
       const { bytes } = this;
       if (bytes[start] !== openBrace) this.mismatch(schema, start);
@@ -148,30 +150,51 @@ export class JsonPayloads extends JsonScalars {
       for (; done < members.length && (done === 0 || bytes[at] === comma); done++) {
         const { key, transcode } = members[done]!;
         const keyAt = this.skipSpace(at + 1);
-        let same = 0;
-        while (same < key.length && bytes[keyAt + same] === key[same]) same++;
-        if (same < key.length) break;
-        at = this.skipSpace(transcode(this.skipSpace(keyAt + same)));
+        if (!this.hasAt(keyAt, key)) break;
+        at = this.skipSpace(transcode(this.skipSpace(keyAt + key.length)));
       }
       if (done === members.length && bytes[at] === closeBrace) return at + 1;
-      return this.unordered(schema, start, members, done, at);
+      return finish(start, done, at);
     };
   }
 
-  /** Finishes an object whose first `done` members, which end at `doneAt`, have been written. */
-  private unordered(schema: ConnectSchema, start: number, members: Member[], done: number, doneAt: number): number {
-    const found = new Map<string, Span>();
-    const end = this.findMembers(start, found);
-    members.forEach(({ name, transcode, writeAbsent }, i) => {
-      const at = found.get(name)?.[0];
-      found.delete(name);
-      if (i < done) {
-        if (at! > doneAt) throw new BadRecord(`${schema.place} has the field ${JSON.stringify(name)} twice.`);
-      } else if (at === undefined) writeAbsent();
-      else transcode(at);
-    });
-    for (const name of found.keys())
-      throw new BadRecord(`${schema.place} has a field ${JSON.stringify(name.slice(0, 100))} that its schema lacks.`);
-    return end;
+  /** Gives what finishes an object whose first `done` members, which end at `doneAt`, have been written. */
+  private unordered(
+    { place }: ConnectSchema,
+    members: readonly Member[],
+  ): (start: number, done: number, doneAt: number) => number {
+    const positions = new Map(members.map(({ name }, position) => [name, position]));
+    const positionOf = (key: number, expected: number): number => {
+      const last = Math.min(expected + MAX_GAP, members.length - 1);
+      for (let position = expected; position <= last; position++)
+        if (this.hasAt(key, members[position]!.key)) return position;
+      return -1;
+    };
+    // Where each member's value is, or 0. A schema cannot contain itself, so one array serves every object.
+    const values = new Int32Array(members.length);
+    return (start, done, doneAt) => {
+      values.fill(0);
+      let expected = 0;
+      let unknown: string | undefined;
+      const end = this.eachItem(start, (key) => {
+        let position = positionOf(key, expected);
+        const at = this.skipSpace(position < 0 ? this.skipKey(key) : key + members[position]!.key.length);
+        if (position < 0) position = positions.get(this.stringAt(key)) ?? -1;
+        if (position < 0) unknown ??= this.stringAt(key);
+        else values[position] = at;
+        expected = position + 1;
+        return this.skipValue(at);
+      });
+      for (let i = 0; i < members.length; i++) {
+        const { name, transcode, writeAbsent } = members[i]!;
+        const at = values[i]!;
+        if (i < done) {
+          if (at > doneAt) throw new BadRecord(`${place} has the field ${JSON.stringify(name)} twice.`);
+        } else if (at === 0) writeAbsent();
+        else transcode(at);
+      }
+      if (unknown === undefined) return end;
+      throw new BadRecord(`${place} has a field ${JSON.stringify(unknown.slice(0, 100))} that its schema lacks.`);
+    };
   }
 }

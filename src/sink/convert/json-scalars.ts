@@ -1,5 +1,6 @@
 // Turns JSON's scalars straight into Avro's bytes. Each method returns the offset after the value.
 import { Char, isDigit, POWERS_OF_TEN } from '../../rows/ascii.js';
+import { decodeString } from '../../rows/json-scanner.js';
 import { BadRecord } from '../contract.js';
 import type { ConnectSchema } from './connect-schema.js';
 import { scratch as out } from './converter.js';
@@ -9,6 +10,8 @@ const { minus, zero, quote, dot, e } = Char;
 /** So many digits fit a double exactly. */
 const EXACT_DIGITS = 15;
 const MAX_DIGITS = 2000;
+/** So many digits fit the six bytes that a Buffer writes from a number. */
+const SMALL_DIGITS = 14;
 
 /** The number times 10^scale, if that is whole. */
 function scaled(text: string, scale: number): bigint | undefined {
@@ -95,7 +98,7 @@ export class JsonScalars extends RecordScanner {
     if (this.bytes[at] !== quote) this.mismatch(schema, at);
     const before = this.irregularities;
     const end = this.skipString(at);
-    if (before !== this.irregularities) out.text(this.stringAt(at));
+    if (before !== this.irregularities) out.text(decodeString(this.bytes, at, end));
     else {
       out.integer(end - at - 2);
       out.copy(this.view, at + 1, end - 1);
@@ -116,9 +119,32 @@ export class JsonScalars extends RecordScanner {
     return this.skipString(at);
   }
 
+  /** Writes a short, plain number without the cost of bigints. False for any other value. */
+  private smallDecimal({ precision, scale }: ConnectSchema & { type: 'decimal' }, start: number, end: number): boolean {
+    const { bytes } = this;
+    let [unscaled, decimals] = [0, 0];
+    for (let at = bytes[start] === minus ? start + 1 : start; at < end; at++) {
+      const byte = bytes[at]!;
+      if (byte === dot) decimals = end - at - 1;
+      else if (isDigit(byte)) unscaled = unscaled * 10 + (byte - zero);
+      else return false;
+    }
+    // A shift that is negative or huge finds no power, and fails the comparison.
+    unscaled *= POWERS_OF_TEN[scale - decimals] ?? NaN;
+    if (!(unscaled < POWERS_OF_TEN[Math.min(precision, SMALL_DIGITS)]!)) return false;
+    if (bytes[start] === minus) unscaled = 0 - unscaled;
+    let size = 1;
+    for (let limit = 0x80; unscaled >= limit || unscaled < -limit; limit *= 0x100) size++;
+    out.integer(size);
+    const at = out.advance(size);
+    out.bytes.writeIntBE(unscaled, at, size);
+    return true;
+  }
+
   /** Takes both of Connect's forms: a number, or the unscaled value's bytes in base64. */
   protected decimal(schema: ConnectSchema & { type: 'decimal' }, at: number, limit: bigint): number {
     const end = this.skipValue(at);
+    if (this.smallDecimal(schema, at, end)) return end;
     let value: bigint | undefined;
     if (this.bytes[at] !== quote) value = scaled(this.bytes.toString('latin1', at, end), schema.scale);
     else {

@@ -1,10 +1,6 @@
-import type { AvroValue } from '../../avro/contract.js';
 import { Char } from '../../rows/ascii.js';
 import { decodeString, JsonScanner } from '../../rows/json-scanner.js';
 import { BadRecord } from '../contract.js';
-
-/** Where a value starts and ends. */
-export type Span = readonly [start: number, end: number];
 
 /** Scans a record's JSON, which may have no comments. */
 export class RecordScanner extends JsonScanner {
@@ -41,14 +37,10 @@ export class RecordScanner extends JsonScanner {
     }
   }
 
-  /** Notes where each member of the object at `at` is. Of two with one name, the last counts. */
-  protected findMembers(at: number, members: Map<string, Span>): number {
-    return this.eachItem(at, (key) => {
-      const start = this.skipSpace(this.skipKey(key));
-      const end = this.skipValue(start);
-      members.set(this.stringAt(key), [start, end]);
-      return end;
-    });
+  protected hasAt(at: number, expected: Buffer): boolean {
+    const { bytes } = this;
+    for (let i = 0; i < expected.length; i++) if (bytes[at + i] !== expected[i]) return false;
+    return true;
   }
 
   protected stringAt(at: number): string {
@@ -57,30 +49,5 @@ export class RecordScanner extends JsonScanner {
     return before === this.irregularities
       ? this.bytes.toString('utf8', at + 1, end - 1)
       : decodeString(this.bytes, at, end);
-  }
-}
-
-export class JsonFinder extends RecordScanner {
-  /** A field of a valid document, with dots between nested names. Null if it is not there. */
-  find(document: Buffer, path: string): AvroValue {
-    return this.findIn(this.open(document), path);
-  }
-
-  private findIn(at: number, path: string): AvroValue {
-    if (this.bytes[at] !== Char.openBrace) return null;
-    const members = new Map<string, Span>();
-    this.findMembers(at, members);
-    const span = members.get(path);
-    if (span) return this.valueAt(span);
-    const dot = path.indexOf('.');
-    const outer = dot < 0 ? undefined : members.get(path.slice(0, dot));
-    return outer ? this.findIn(outer[0], path.slice(dot + 1)) : null;
-  }
-
-  private valueAt([start, end]: Span): AvroValue {
-    if (this.bytes[start] === Char.quote) return this.stringAt(start);
-    const text = this.bytes.toString('utf8', start, end);
-    if (/^[[{]/.test(text)) return [];
-    return /^-?\d{1,255}$/.test(text) ? BigInt(text) : (JSON.parse(text) as AvroValue);
   }
 }

@@ -17,13 +17,15 @@ import {
   type RecordSchema,
 } from './converter.js';
 import { JsonPayloads, type Transcode } from './json-payload.js';
-import type { Span } from './json-text.js';
 
 const MAX_SCHEMA_BYTES = 1 << 20;
 /** Producers of several versions may take turns in one topic. */
 const MAX_PREFIXES = 8;
 
 const textSchema: RecordSchema = { ...wrappedSchema('string'), isJsonText: true };
+
+/** Where a value starts and ends. */
+type Span = readonly [start: number, end: number];
 
 interface Compiled {
   readonly schema: RecordSchema;
@@ -103,6 +105,16 @@ export class JsonConverter extends JsonPayloads {
     scratch.clear();
     compiled.transcode(payload[0]);
     return encodedIn(scratch, compiled.schema);
+  }
+
+  /** Notes where each member of the object at `at` is. Of two with one name, the last counts. */
+  private findMembers(at: number, members: Map<string, Span>): number {
+    return this.eachItem(at, (key) => {
+      const start = this.skipSpace(this.skipKey(key));
+      const end = this.skipValue(start);
+      members.set(this.stringAt(key), [start, end]);
+      return end;
+    });
   }
 
   private compileText(text: string): Compiled {

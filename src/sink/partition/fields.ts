@@ -1,11 +1,11 @@
 // Reads single fields of encoded records, without decoding the rest.
-import { compileCheck } from '../../avro/check.js';
+import { compileChecks } from '../../avro/check.js';
 import type { AvroType, AvroValue, RecordType } from '../../avro/contract.js';
 import { compileDecode } from '../../avro/decode.js';
 import { AvroInput } from '../../avro/input.js';
 import { BadRecord } from '../contract.js';
-import { JsonFinder } from '../convert/json-text.js';
 import type { Encoded, RecordSchema } from '../convert/converter.js';
+import { JsonFinder } from './json-finder.js';
 
 export interface FieldValue {
   readonly value: AvroValue;
@@ -16,7 +16,6 @@ export interface FieldValue {
 type Read = (input: AvroInput) => FieldValue;
 
 const input = new AvroInput();
-const finder = new JsonFinder();
 
 export function positionOf(record: RecordType, name: string): number {
   return record.fields.findIndex((field) => (field.originalName ?? field.name) === name);
@@ -38,10 +37,10 @@ function compile(type: AvroType, path: string | undefined, name: string): Read {
     for (const step of [path, path.split('.', 1)[0]!]) {
       const position = positionOf(type, step);
       if (position < 0) continue;
-      const skips = type.fields.slice(0, position).map((field) => compileCheck(field.type));
+      const skip = compileChecks(type.fields.slice(0, position).map((field) => field.type));
       const read = compile(type.fields[position]!.type, step === path ? undefined : path.slice(step.length + 1), name);
       return (input) => {
-        for (const skip of skips) skip(input);
+        skip(input);
         return read(input);
       };
     }
@@ -51,13 +50,12 @@ function compile(type: AvroType, path: string | undefined, name: string): Read {
 }
 
 export function fieldReader(name: string): (record: Encoded) => FieldValue {
+  const finder = new JsonFinder(name);
   const readers = new WeakMap<RecordSchema, Read>();
   return ({ schema, bytes, start, end }) => {
     let read = readers.get(schema);
     if (!read) {
-      read = schema.isJsonText
-        ? (input) => ({ value: finder.find(input.buffer(), name) })
-        : compile(schema.type, name, name);
+      read = schema.isJsonText ? (input) => ({ value: finder.find(input.buffer()) }) : compile(schema.type, name, name);
       readers.set(schema, read);
     }
     return read(input.load(bytes, start, end));

@@ -1,21 +1,17 @@
 import { LRUCache } from 'lru-cache';
 import { DateTime, type Zone } from 'luxon';
-import { escapePartitionValue } from '../../hive/partition-names.js';
-import { BadRecord, type SinkRecord } from '../contract.js';
+import { partitionName } from '../../hive/partition-names.js';
+import { BadRecord } from '../contract.js';
 import type { Encoded } from '../convert/converter.js';
 import type { SinkSettings } from '../settings.js';
 import { fieldReader, type FieldValue } from './fields.js';
 import { formatPath, keyOf, readPathFormat, type PathFormat } from './path-format.js';
+import { DAY, extractorOf, HOUR, inRange, offsetsOf, type Extractor } from './times.js';
 
-const MINUTE = 60_000;
-const HOUR = 60 * MINUTE;
-const DAY = 24 * HOUR;
 const DAILY = "'year'=YYYY/'month'=MM/'day'=dd";
 /** Of a name in HDFS and in most local file systems. */
 const MAX_NAME_BYTES = 255;
-const FIRST_TIME = Date.parse('0001-01-02');
-const END_TIME = Date.parse('9999-12-31');
-const PER_MILLISECOND: Readonly<Record<string, bigint>> = { micros: 1000n, nanos: 1_000_000n };
+const MAX_REMEMBERED = 10_000;
 
 export interface Partitioner {
   /** What stands before `=` in the name of each level of directories, unescaped. */
@@ -23,17 +19,13 @@ export interface Partitioner {
   /** Whether the keys name fields of the records. */
   readonly isByField: boolean;
   /** In milliseconds since 1970. Absent where a record's time is that of its writing. */
-  readonly timeOf?: (record: SinkRecord, value: Encoded) => number;
+  readonly timeOf?: Extractor;
   /** Gives the function that places one Kafka partition's records, by a path inside the topic's directory. */
   placer(partition: number): (value: Encoded, time: number) => string;
 }
 
 function refuse(problem: string): never {
   throw new BadRecord(problem, 'TASK_PUT');
-}
-
-function inRange(time: number, what: string): number {
-  return time >= FIRST_TIME && time < END_TIME ? time : refuse(`${what} is not a time in the years 1 to 9999.`);
 }
 
 function textOf({ value, logical }: FieldValue, name: string): string | null {
@@ -43,63 +35,43 @@ function textOf({ value, logical }: FieldValue, name: string): string | null {
   return refuse(`Field ${name} must be a string, a number or a boolean to partition by.`);
 }
 
+/** Gives what adds a field's level to the directory of the fields before it. */
+function levelOf(name: string): (parent: string, value: Encoded) => string {
+  const read = fieldReader(name);
+  // Escaping and joining anew would give each record a string that must be hashed again to find its file.
+  const known = new Map<string, Map<string | null, string>>();
+  let count = 0;
+  return (parent, value) => {
+    const text = textOf(read(value), name);
+    const found = known.get(parent)?.get(text);
+    if (found) return found;
+    const level = partitionName([name], [text]);
+    if (Buffer.byteLength(level) > MAX_NAME_BYTES)
+      refuse(`Field ${name} is too long for a directory's name of ${MAX_NAME_BYTES} bytes.`);
+    if (++count % MAX_REMEMBERED === 0) known.clear();
+    const directory = parent ? `${parent}/${level}` : level;
+    known.set(parent, (known.get(parent) ?? new Map<string | null, string>()).set(text, directory));
+    return directory;
+  };
+}
+
 function byFields(names: readonly string[]): Partitioner {
-  const levels = names.map((name) => {
-    const read = fieldReader(name);
-    const prefix = `${escapePartitionValue(name)}=`;
-    return (value: Encoded): string => {
-      const directory = prefix + escapePartitionValue(textOf(read(value), name));
-      if (directory.length * 3 <= MAX_NAME_BYTES || Buffer.byteLength(directory) <= MAX_NAME_BYTES) return directory;
-      return refuse(`Field ${name} is too long for a directory's name of ${MAX_NAME_BYTES} bytes.`);
-    };
-  });
-  return { keys: names, isByField: true, placer: () => (value) => levels.map((level) => level(value)).join('/') };
-}
-
-function millisecondsOf({ value, logical = '' }: FieldValue, zone: Zone): number {
-  if (typeof value === 'number') return logical === 'date' ? localToUtc(value * DAY, zone) : value;
-  if (typeof value === 'bigint') {
-    const unit = PER_MILLISECOND[logical.slice(logical.lastIndexOf('-') + 1)] ?? 1n;
-    const time = Number(value / unit - (value % unit < 0n ? 1n : 0n));
-    return logical.startsWith('local-') ? localToUtc(time, zone) : time;
-  }
-  if (typeof value !== 'string' || !/^\d{4}-\d\d-\d\d/.test(value)) return NaN;
-  return DateTime.fromISO(value.replace(' ', 'T'), { zone, setZone: true }).toMillis();
-}
-
-function localToUtc(local: number, zone: Zone): number {
-  return DateTime.fromMillis(local, { zone: 'UTC' }).setZone(zone, { keepLocalTime: true }).toMillis();
-}
-
-function extractorOf(settings: SinkSettings): Partitioner['timeOf'] {
-  switch (settings['timestamp.extractor']) {
-    case 'wallclock':
-      return undefined;
-    case 'record':
-      return ({ timestamp }) => inRange(timestamp < 0 ? NaN : timestamp, "The record's timestamp");
-    case 'recordfield': {
-      const name = settings['timestamp.field'];
-      const what = `Field ${name}`;
-      const read = fieldReader(name);
-      return (_, value) => inRange(millisecondsOf(read(value), settings.timezone), what);
-    }
-  }
+  const levels = names.map(levelOf);
+  const place = (value: Encoded): string => levels.reduce((parent, level) => level(parent, value), '');
+  return { keys: names, isByField: true, placer: () => place };
 }
 
 function byTime(format: PathFormat, duration: number, settings: SinkSettings): Partitioner {
   const { timezone, locale } = settings;
-  // A zone's offset is slow to find, and changes only at whole minutes.
-  const offsets = new LRUCache<number, number>({ max: 10_000, memoMethod: (at) => timezone.offset(at) * MINUTE });
+  const offsetAt = offsetsOf(timezone);
   const paths = new LRUCache<number, string>({
-    max: 10_000,
+    max: MAX_REMEMBERED,
     memoMethod: (local) => formatPath(format, DateTime.fromMillis(local, { zone: 'UTC', locale })),
   });
-  const place = (_: Encoded, time: number): string => {
-    const local = time + offsets.memo(Math.floor(time / MINUTE) * MINUTE);
-    return paths.memo(Math.floor(local / duration) * duration);
-  };
+  const place = (_: Encoded, time: number): string =>
+    paths.memo(Math.floor((time + offsetAt(time)) / duration) * duration);
   const keys = format.map((pieces) => keyOf(pieces) ?? '');
-  return { keys, isByField: false, timeOf: extractorOf(settings), placer: () => place };
+  return { keys, isByField: false, timeOf: extractorOf(settings, offsetAt), placer: () => place };
 }
 
 export function createPartitioner(settings: SinkSettings): Partitioner {
