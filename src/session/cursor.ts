@@ -1,6 +1,6 @@
 import { SqlError, SqlState } from '../sql/error.js';
 import type { RowBatch } from '../sql/result.js';
-import { decodeRows, encodeRows, rowOffsets, sliceRows } from '../wire/data-rows.js';
+import { reverseRows, rowOffsets, sliceRows } from '../wire/data-rows.js';
 import type { PlacedBatch, RowFile } from './row-file.js';
 
 export interface Movement {
@@ -97,7 +97,7 @@ export class Cursor {
       const rows = this.slice(batch, Math.max(end - count, batch.first), end);
       this.position -= rows.count;
       count -= rows.count;
-      yield encodeRows(decodeRows(rows).reverse());
+      yield reverseRows(rows);
     }
   }
 

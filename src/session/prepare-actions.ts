@@ -1,15 +1,12 @@
 import type { DeallocateStmt, ExecuteStmt, PrepareStmt } from 'libpg-query';
 import { SqlError, SqlState } from '../sql/error.js';
 import { parseStatement, type Statement } from '../sql/parser.js';
-import type { Parameter } from '../sql/result.js';
-import { decodeRows } from '../wire/data-rows.js';
 import { command, type CommandAction, type RowsAction } from './action.js';
+import { parametersOf } from './execute-arguments.js';
 import { queryAction } from './query-actions.js';
 import { refusal } from './refusals.js';
-import { withPortal } from './results.js';
 import type { Session } from './session.js';
 import { StatementText, throwShifted, throwUnplaced } from './statement-text.js';
-import { castName } from './type-names.js';
 
 async function resolveTypes(session: Session, names: readonly string[]): Promise<number[]> {
   if (names.length === 0) return [];
@@ -35,26 +32,6 @@ export function prepareAction(session: Session, node: PrepareStmt, outer: Statem
   });
 }
 
-async function evaluateArguments(
-  session: Session,
-  expressions: readonly string[],
-  types: readonly number[],
-): Promise<Parameter[]> {
-  if (types.length === 0) return [];
-  const casts = types.map((oid, i) => `(${expressions[i]})::${castName(session, oid)}`);
-  const action = queryAction(session, parseStatement(`SELECT ${casts.join()}`));
-  return withPortal(session, action, async (portal) => {
-    const { cursor } = await portal.open(['binary']);
-    const rows = [];
-    for await (const batch of cursor.forward(2)) rows.push(...decodeRows(batch));
-    const [row] = rows;
-    if (!row || rows.length > 1) {
-      throw new SqlError(SqlState.featureNotSupported, 'set-returning functions are not allowed in EXECUTE parameters');
-    }
-    return types.map((typeOid, i) => ({ typeOid, format: 'binary', value: row[i] ?? null }));
-  });
-}
-
 /** For EXECUTE and for EXPLAIN EXECUTE. The name is looked up each time, as it may be prepared anew. */
 export function executeAction(session: Session, { name = '', params = [] }: ExecuteStmt, outer: Statement): RowsAction {
   const isExplained = 'ExplainStmt' in outer.tree;
@@ -71,12 +48,9 @@ export function executeAction(session: Session, { name = '', params = [] }: Exec
     const prefix = isExplained ? new StatementText(outer).textBefore('EXECUTE') : undefined;
     return { types, action: queryAction(session, prefix ? parseStatement(`${prefix} ${statement.text}`) : statement) };
   };
-  const argumentTexts = (): string[] => {
-    if (params.length === 0) return [];
-    const text = new StatementText(outer);
-    return (
-      isExplained ? new StatementText({ text: outer.text.slice(text.textBefore('EXECUTE').length) }) : text
-    ).enclosedList();
+  const spellArguments = (): string[] => {
+    const start = isExplained ? new StatementText(outer).textBefore('EXECUTE').length : 0;
+    return new StatementText({ text: outer.text.slice(start) }).enclosedList();
   };
   return {
     kind: 'rows',
@@ -88,7 +62,7 @@ export function executeAction(session: Session, { name = '', params = [] }: Exec
     async open(request, context) {
       const { action, types } = resolve();
       session.findStatement(name).runCount++;
-      const parameters = await evaluateArguments(session, argumentTexts(), types).catch(throwUnplaced);
+      const parameters = await parametersOf(session, params, types, spellArguments).catch(throwUnplaced);
       return action.open({ ...request, parameters }, context).catch(throwUnplaced);
     },
   };

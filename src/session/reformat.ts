@@ -3,11 +3,10 @@ import { formatAt, type Field, type Format, type Parameter, type RowBatch } from
 import { decodeRows, encodeColumnArrays, rowOffsets, sliceRows, type Row } from '../wire/data-rows.js';
 import type { OpenResult } from './portal.js';
 import type { Session } from './session.js';
-import { castName } from './type-names.js';
+import { castName, TEXT_OID } from './type-names.js';
 
 /** Each may take a parameter, of which a statement can have 65,535. */
 const VALUES_PER_STATEMENT = 60_000;
-const TEXT_OID = 25;
 const INFERRED = 0;
 
 /** A statement that reads the rows as parameters and returns them. One array for a column is far the fastest way. */

@@ -10,8 +10,9 @@ import { findOwnSetting, TRANSACTION_MODES } from './own-settings.js';
 import { queryAction } from './query-actions.js';
 import type { Session } from './session.js';
 import { checkModeChange, modesOf, outsideBlock, setModes } from './transaction-actions.js';
+import { TEXT_OID } from './type-names.js';
 
-const TEXT_COLUMN = { tableOid: 0, columnNumber: 0, typeOid: 25, typeSize: -1, typeModifier: -1 };
+const TEXT_COLUMN = { tableOid: 0, columnNumber: 0, typeOid: TEXT_OID, typeSize: -1, typeModifier: -1 };
 
 function warnOutsideBlock(session: Session, what: string): void {
   if (session.transaction.state !== 'single') return;

@@ -1,6 +1,8 @@
 import { SqlError, SqlState } from '../sql/error.js';
 import type { Session } from './session.js';
 
+export const TEXT_OID = 25;
+
 /** The SQL names of these types, `character` and `bit`, mean a length of one in a cast. */
 const UNBOUNDED_TYPES: Readonly<Record<number, string>> = {
   1042: 'bpchar',

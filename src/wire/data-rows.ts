@@ -21,6 +21,15 @@ export function sliceRows({ bytes }: RowBatch, offsets: Uint32Array, start: numb
   return { bytes: bytes.subarray(offsets[start], offsets[end]), count: end - start };
 }
 
+export function reverseRows({ bytes, count }: RowBatch): RowBatch {
+  const out = Buffer.allocUnsafe(bytes.length);
+  for (let start = 0, end; start < bytes.length; start = end) {
+    end = start + 1 + bytes.readInt32BE(start + 1);
+    bytes.copy(out, bytes.length - end, start, end);
+  }
+  return { bytes: out, count };
+}
+
 /** For short ranges, several times as fast as Buffer's `copy`. Returns where it stopped. */
 function copyBytes(source: Buffer, start: number, end: number, out: Buffer, at: number): number {
   for (let i = start; i < end; i++) out[at++] = source[i]!;

@@ -4,6 +4,7 @@ import { bind, describePortal, describeStatement, execute, extended, parse, sync
 
 const series = 'SELECT g FROM generate_series(1, 5) g';
 const failing = 'SELECT 1 / (g - 1) FROM generate_series(1, 2) g';
+const thousands = Array.from({ length: 2000 }, (_, i) => i + 1);
 const raw = (type: string, body: string, until = 'Z') => ({ send: [rawMessage(type, body)], until });
 const writes = [
   'INSERT INTO pg_description VALUES (1, 1, 1, 1)',
@@ -158,6 +159,16 @@ testEach({
     'DEALLOCATE nope',
     'BEGIN; PREPARE kept AS VALUES (1); ROLLBACK; EXECUTE kept',
     'DEALLOCATE ALL; EXECUTE p',
+  ],
+  'EXECUTE with constants': [
+    'PREPARE p (text, varchar, int, bigint, numeric, float8) AS SELECT $1, $2, $3, $4, $5, $6',
+    "EXECUTE p ('', E'\\u00e9''', 0, -2147483647, 0x10, 1_000)",
+    "EXECUTE p ('a', 'b', 2147483648, 1, 1, 1)",
+    'PREPARE small (smallint) AS SELECT 1; EXECUTE small (40000)',
+  ],
+  'EXECUTE with more arguments than a select list holds': [
+    `PREPARE p AS SELECT ARRAY[${thousands.map((n) => `$${n}::int`).join()}]`,
+    `EXECUTE p (${thousands.map((n) => `${n} + 1`).join()})`,
   ],
   'what pools send between users': [
     'SET SESSION AUTHORIZATION DEFAULT; RESET ALL; CLOSE ALL; UNLISTEN *; DISCARD SEQUENCES; DISCARD TEMP; DISCARD PLANS',
