@@ -37,3 +37,5 @@ if (!dependenciesAreCurrent()) {
   );
 }
 run('npm run --silent build', 'Mend the errors above.');
+// Refuses an old Node.js.
+await import('../dist/cli/manifest.js');

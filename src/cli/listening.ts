@@ -4,8 +4,10 @@ function listeningAdvice(
   port: number,
   prefix: string,
 ): string | undefined {
+  // npm keeps flags for itself unless they follow two dashes.
+  const command = process.env.npm_lifecycle_event === 'start' ? 'npm start -- ' : '';
   if (code === 'EADDRINUSE')
-    return `port ${port} on ${host} is in use. Stop what listens there, or choose another port, as in ${prefix}port ${(port % 65_535) + 1}.`;
+    return `port ${port} on ${host} is in use. Stop what listens there, or choose another port, as in ${command}${prefix}port ${(port % 65_535) + 1}.`;
   if (code === 'EACCES' && syscall === 'listen')
     return `this user may not listen on port ${port}. Choose a ${prefix}port above 1023.`;
   if (code === 'EADDRNOTAVAIL' || syscall === 'getaddrinfo')

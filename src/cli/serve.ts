@@ -103,6 +103,13 @@ export async function serve(
   // Reloads take turns, and wait for the start.
   let lastTurn: Promise<unknown> = started;
   if (readSettings) process.on('SIGHUP', () => (lastTurn = lastTurn.then(() => service.reload(readSettings))));
-  console.log(greeting(`psql -h ${settings.host} -p ${await started}`));
+  // Ctrl-C also ends the process that builds the engines' template, which is no failure to report.
+  const first = await Promise.race([started, interrupted]);
+  if (typeof first !== 'number')
+    return started.then(
+      () => service.stop(first),
+      () => {},
+    );
+  console.log(greeting(`psql -h ${settings.host} -p ${first}`));
   await service.stop(await interrupted);
 }
