@@ -1,10 +1,14 @@
+import { constants } from 'node:os';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readBoolean, readSetting, wholeNumber } from '../config/values.js';
+import { readLogFormat } from '../config/operation.js';
+import { readBoolean, readFlag, readSetting, wholeNumber } from '../config/values.js';
+import { explained } from '../loader/advice.js';
 import { Loader } from '../loader/loader.js';
 import { printable, Report } from '../loader/report.js';
 import { readBasicSettings, readBatch } from '../loader/settings/basic.js';
 import { readTables } from '../loader/settings/tables.js';
+import { setLogFormat } from '../monitor/log.js';
 import type { LoadFlags } from './load-commands.js';
 
 const LOG_FILE = 'logs/hdfs2es.log';
@@ -18,15 +22,26 @@ function intervalOf(repeat: string, seconds: string | undefined): number | undef
   return 1000 * readSetting('the seconds between scans', seconds, wholeNumber(1, MAX_SECONDS));
 }
 
+/** The first signal ends the process once its jobs on YARN are killed, and a second at once. */
+function stopOnSignal(loader: Loader): void {
+  const stop = (signal: NodeJS.Signals): void => {
+    process.off('SIGINT', stop).off('SIGTERM', stop);
+    void loader.stopJobs().then(() => process.exit(128 + constants.signals[signal]));
+  };
+  process.on('SIGINT', stop).on('SIGTERM', stop);
+}
+
 export async function load(
   given: { basic: string; tables: string; repeat: string; seconds?: string },
-  { config, dryRun }: LoadFlags,
+  { config, dryRun, logFormat }: LoadFlags,
 ): Promise<void> {
   const interval = intervalOf(given.repeat, given.seconds);
   const settings = readBasicSettings(given.basic, config);
   const tables = readTables(given.tables, settings.hadoop);
   const report = new Report(dryRun ? undefined : LOG_FILE);
   const loader = new Loader(settings, report);
+  setLogFormat(readFlag('--log-format', logFormat, readLogFormat) ?? (interval === undefined ? 'text' : 'auto'));
+  stopOnSignal(loader);
   if (dryRun) {
     const lines = await loader.dryRun(tables);
     // The process ends when we return, and a pipe may be slow to take a long plan.
@@ -45,14 +60,17 @@ export async function load(
 
 export async function reload(
   { basic, directory, batch }: { basic: string; directory: string; batch?: string },
-  { config }: LoadFlags,
+  { config, logFormat }: LoadFlags,
 ): Promise<void> {
-  const rows = batch === undefined ? undefined : readSetting('the batch', batch, readBatch);
+  const rows = readFlag('the batch', batch, readBatch);
   const settings = readBasicSettings(basic, config);
   const report = new Report(LOG_FILE);
   const loader = new Loader(settings, report);
+  setLogFormat(readFlag('--log-format', logFormat, readLogFormat) ?? 'text');
   const isRelative = !/^(\/|[a-z][a-z\d+.-]*:\/)/i.test(directory);
-  await loader.reload(isRelative ? `file://${resolve(directory)}` : directory, rows);
+  await loader.reload(isRelative ? `file://${resolve(directory)}` : directory, rows).catch((error: Error) => {
+    throw new Error(explained(error));
+  });
   await loader.close();
   process.exitCode = report.exitStatus;
 }

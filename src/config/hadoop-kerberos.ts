@@ -1,6 +1,6 @@
-import { accessSync, constants, existsSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join, resolve, win32 } from 'node:path';
-import { readTextFile } from './text-file.js';
+import { exists, readBytes, readTextFile } from './text-file.js';
 
 export interface KerberosLogin {
   readonly principal: string;
@@ -33,7 +33,7 @@ const withoutRealm = (principal?: string): string | undefined => principal?.repl
 /** Reads `jaas.conf`, `user.keytab` and `krb5.conf` of a directory. `principal` overrides the one in `jaas.conf`. */
 export function readKerberosLogin(directory: string, principal?: string): KerberosLogin {
   const [jaas, configuration] = [resolve(directory, 'jaas.conf'), resolve(directory, 'krb5.conf')];
-  const modules = existsSync(jaas) ? readJaas(jaas) : [];
+  const modules = exists(jaas) ? readJaas(jaas) : [];
   const module =
     modules.find((options) => options.principal && withoutRealm(options.principal) === withoutRealm(principal)) ??
     modules.find((options) => options.keytab ?? options.usekeytab);
@@ -45,6 +45,7 @@ export function readKerberosLogin(directory: string, principal?: string): Kerber
   const keytab = candidates.map((path) => resolve(directory, path)).find((path) => existsSync(path));
   if (!keytab)
     throw new Error(`Kerberos needs a keytab: put it in ${join(directory, 'user.keytab')}, or name it in ${jaas}.`);
-  accessSync(keytab, constants.R_OK);
-  return { principal: name, keytab, ...(existsSync(configuration) && { configuration }) };
+  // The library would only say that it found no key.
+  readBytes(keytab);
+  return { principal: name, keytab, ...(exists(configuration) && { configuration }) };
 }

@@ -1,5 +1,5 @@
-import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { exists } from './text-file.js';
 import { readXml, type XmlElement } from './xml.js';
 
 const siteFiles = ['core-site.xml', 'hdfs-site.xml', 'mapred-site.xml', 'yarn-site.xml', 'ssl-client.xml'];
@@ -57,7 +57,7 @@ function propertiesIn(element: XmlElement, files: readonly string[]): XmlElement
   const file = resolve(dirname(files.at(-1)!), element.attributes.href?.replace(/^file:(\/\/)?/, '') ?? '');
   if (files.includes(file)) throw new Error(`${element.place}: ${file} includes itself.`);
   const fallback = element.children.find((child) => child.name.endsWith('fallback'));
-  return fallback && !existsSync(file) ? propertiesIn(fallback, files) : propertiesIn(readXml(file), [...files, file]);
+  return fallback && !exists(file) ? propertiesIn(fallback, files) : propertiesIn(readXml(file), [...files, file]);
 }
 
 function propertiesOf(file: string): XmlElement[] {
@@ -72,10 +72,10 @@ function propertiesOf(file: string): XmlElement[] {
  */
 export function readHadoopSettings(directory?: string, names: readonly string[] = siteFiles): HadoopSettings {
   if (directory === undefined) return new HadoopSettings();
-  if (!existsSync(directory)) throw new Error(`there is no directory ${directory}.`);
+  if (!exists(directory)) throw new Error(`there is no directory ${directory}.`);
   const values = new Map<string, string>();
   const final = new Set<string>();
-  const files = names.map((name) => join(resolve(directory), name)).filter((file) => existsSync(file));
+  const files = names.map((name) => join(resolve(directory), name)).filter((file) => exists(file));
   for (const property of files.flatMap(propertiesOf)) {
     const name = partOf(property, 'name')?.trim();
     const value = partOf(property, 'value');

@@ -69,6 +69,8 @@ export interface FileSystemOptions extends Delegation {
   readonly authorization?: (host: string) => Promise<string>;
   /** How long a call keeps trying during an outage, in milliseconds. Two minutes by default. */
   readonly patience?: number;
+  /** Told, once for each call, of an outage that has lasted some seconds. */
+  readonly onOutage?: (error: Error) => void;
 }
 
 /** `unavailable` is an outage that may pass. `refused` is any other failure, which trying again will not mend. */

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { posix } from 'node:path';
-import { buffer } from 'node:stream/consumers';
-import type { Chunks, Content, FileStatus, FileSystem } from './contract.js';
+import type { Chunks, Content, FileStatus, FileSystem, ReadOptions } from './contract.js';
 
 export function chunksOf(content: Content): Chunks {
   if (typeof content === 'function') return content();
@@ -12,8 +11,14 @@ export function byName(first: FileStatus, second: FileStatus): number {
   return first.name < second.name ? -1 : Number(first.name > second.name);
 }
 
-export function readWhole(files: FileSystem, path: string): Promise<Buffer> {
-  return buffer(files.read(path));
+export async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
+  const all: Item[] = [];
+  for await (const item of items) all.push(item);
+  return all;
+}
+
+export async function readWhole(files: FileSystem, path: string, options?: ReadOptions): Promise<Buffer> {
+  return Buffer.concat(await collect(files.read(path, options)));
 }
 
 /** Makes a file appear whole or not at all. Fails with `exists` if the path is taken. */

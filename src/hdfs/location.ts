@@ -21,7 +21,9 @@ function split(url: string): Parts {
   const [, scheme = '', authority = '', path = ''] = /^(?:([a-z][a-z\d+.-]*):(?:\/\/([^/]*))?)?(.*)$/is.exec(url) ?? [];
   if (authority.includes('@')) throw new Error("a file system's URL cannot hold a user or password");
   if (!path.startsWith('/') && (path !== '' || scheme === ''))
-    throw new Error(`${JSON.stringify(url)} is neither an absolute path nor a URL such as hdfs://host:8020/data`);
+    throw new Error(
+      `${JSON.stringify(url)} is neither an absolute path nor a URL such as hdfs://host:8020/data or file:///data`,
+    );
   return { scheme: scheme.toLowerCase(), authority, path: posix.resolve('/', path) };
 }
 

@@ -6,6 +6,7 @@ import { text } from 'node:stream/consumers';
 import type { TLSSocket } from 'node:tls';
 import type { HadoopSettings } from '../config/hadoop.js';
 import { readKeyStore, readTrustStore } from '../config/key-stores.js';
+import { readDuration, readSetting } from '../config/values.js';
 import { FileSystemError, type Chunks, type Delegation } from './contract.js';
 import { refusal } from './refusal.js';
 
@@ -18,13 +19,11 @@ export interface WebRequest {
   readonly body?: Chunks;
 }
 
-const millisecondsIn: Readonly<Record<string, number>> = { '': 1, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-
 function silenceLimit(settings: HadoopSettings): number {
   const name = 'dfs.webhdfs.socket.read-timeout';
-  const [, count, unit = ''] = /^(\d+) *(ms|s|m|h)?$/.exec(settings.get(name)?.toLowerCase() ?? '60s') ?? [];
-  if (!count) throw new Error(`the Hadoop setting ${name} must be a time such as 60s.`);
-  return Number(count) * millisecondsIn[unit]!;
+  // To Hadoop a bare number is milliseconds, and zero is no limit.
+  const time = (settings.get(name)?.toLowerCase() ?? '60s').replace(/^\d+$/, '$&ms');
+  return /^0+\D+$/.test(time) ? 0 : readSetting(`the Hadoop setting ${name}`, time, readDuration);
 }
 
 function tlsOptions(settings: HadoopSettings): Delegation['tls'] {

@@ -38,8 +38,6 @@ interface Reply {
   readonly DirectoryListing?: { readonly partialListing: Listing; readonly remainingEntries: number };
 }
 
-const DEFAULT_PATIENCE = 120_000;
-
 function statusOf(path: string, { type, length, modificationTime }: Inode): FileStatus {
   const kind = type === 'DIRECTORY' ? 'directory' : 'file';
   return { path, name: posix.basename(path), type: kind, length, modified: modificationTime };
@@ -60,15 +58,17 @@ export class WebHdfs implements FileSystem {
   readonly base: string;
   readonly #root: string;
   readonly #nameNodes: NameNodes;
-  readonly #patience: number;
   readonly #umask: number;
   readonly #closing = new AbortController();
 
-  constructor(location: Location, settings: HadoopSettings, options: FileSystemOptions) {
+  constructor(
+    location: Location,
+    settings: HadoopSettings,
+    private readonly options: FileSystemOptions,
+  ) {
     this.base = location.path;
     this.#root = `${location.scheme}://${location.authority}`;
     this.#nameNodes = new NameNodes(webOrigins(location, settings), settings, options);
-    this.#patience = options.patience ?? DEFAULT_PATIENCE;
     this.#umask = umaskOf(settings);
     setMaxListeners(0, this.#closing.signal);
   }
@@ -179,7 +179,7 @@ export class WebHdfs implements FileSystem {
   }
 
   #outage(): Outage {
-    return new Outage(this.#patience, this.#closing.signal);
+    return new Outage(this.options, this.#closing.signal);
   }
 
   async #persist<Result>(attempt: () => Promise<Result>): Promise<Result> {

@@ -1,17 +1,9 @@
 // The seam between deciding what to load and loading it, here (local-runner.ts) or on YARN (streaming/).
 // All but the functions are plain data that survives JSON, so a job can be shipped to a mapper as a file.
-//
-// A mapper makes one `Shipper` (shipper.ts), which holds the row code and the bulk sender, and calls:
-//
-//   const shipper = new Shipper(cluster, job, { onRejects, onProgress });
-//   shipper.open(file, splitStart === 0);
-//   for each line, without its line end:
-//     if (shipper.add(bytes, start, end, byteOffsetOfTheLine)) await shipper.flush();
-//   const counts = await shipper.finish();
-//
-// or, given all of a file's bytes after gunzip, `await shipper.ship(file, chunks)` in place of `open` and `add`.
+import type { Family } from '../rows/field-types.js';
 
-export type CellKind = 'string' | 'integer' | 'float' | 'boolean' | 'date' | 'json';
+/** How a cell is spelled in JSON. Addresses and base64 are strings. */
+export type CellKind = Exclude<Family, 'ip' | 'binary'>;
 
 export interface Field {
   readonly name: string;
@@ -24,6 +16,10 @@ export interface RowFormat {
   readonly delimiter: string;
   /** One ASCII character. A quoted cell may hold line ends. */
   readonly quote?: string;
+  /** The user has said that quotes are ordinary text. */
+  readonly hasLiteralQuotes?: true;
+  /** How many delimiters follow the last field of a row, in a file whose header does not say. */
+  readonly trailingDelimiters?: number;
   readonly hasHeader: boolean;
   /** A name that iconv-lite knows; absent for UTF-8. */
   readonly encoding?: string;
@@ -59,8 +55,8 @@ export interface Reject {
   readonly file: string;
   /** In bytes, after gunzip. */
   readonly offset: number;
-  /** From 1. Absent if the reader started in the middle of the file. */
-  readonly line?: number;
+  /** From 1. */
+  readonly line: number;
   readonly reason: string;
   /** The action line and the document, each with its newline. */
   readonly bulk: string;
@@ -76,6 +72,7 @@ export interface Counts {
 export interface JobEvents {
   /** Give each file's rejects once, in the order of their offsets, and await each call. */
   onRejects(this: void, rejects: readonly Reject[]): Promise<void>;
+  onWarning(this: void, message: string): Promise<void> | void;
   /** How many more rows are settled, and how many more bytes of the files as stored are read. */
   onProgress(this: void, rows: number, bytes: number): void;
 }
@@ -89,5 +86,5 @@ export type JobRunner = (job: Job, events: JobEvents) => Promise<JobCounts>;
 export const isUtf16 = ({ encoding }: Pick<RowFormat, 'encoding'>): boolean =>
   /^(utf-?16|ucs-?2)/i.test(encoding ?? '');
 
-/** Whether a reader that cuts bytes at every line end, as Hadoop's does, finds the rows. If not, use `ship`. */
+/** Whether a reader that cuts bytes at every line end, as Hadoop's does, finds the rows. */
 export const hasRowPerLine = (format: RowFormat): boolean => format.quote === undefined && !isUtf16(format);

@@ -39,7 +39,9 @@ export async function* walk(files: FileSystem, path: string): AsyncGenerator<Fil
 /** Oldest first. `others` are the visible entries that will never be loaded. */
 export async function listDates(input: FileSystem): Promise<{ dates: string[]; others: string[] }> {
   if ((await input.stat(input.base))?.type !== 'directory')
-    throw new Error(`the InputPath ${input.urlOf(input.base)} is not a directory`);
+    throw new Error(
+      `the InputPath ${input.urlOf(input.base)} is not a directory. It is to hold one for each date, such as 20190102`,
+    );
   const entries = (await input.list(input.base)).filter(({ name }) => !isHidden(name));
   const isDated = ({ name, type }: FileStatus): boolean => type === 'directory' && isDate(name);
   return {

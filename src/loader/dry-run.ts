@@ -1,9 +1,9 @@
 import { BulkBody } from '../elastic/bulk.js';
+import { contentOf } from './content.js';
 import type { InputFile } from './contract.js';
 import { groupIntoJobs, sizeOf } from './directories.js';
 import { planFull, readGenerations } from './full-plan.js';
 import { planIncremental } from './incremental-plan.js';
-import { contentOf } from './local-runner.js';
 import { inWords } from './report.js';
 import { RowEncoder } from './rows/encoder.js';
 import { feed, RecordReader } from './rows/records.js';
@@ -23,7 +23,7 @@ async function sampleOf({ table, input }: TableLoad, file: InputFile): Promise<s
   const encoder = new RowEncoder(table.format);
   const reader = new RecordReader(table.format, file.path);
   const sample: string[] = [];
-  encoder.open(file, true);
+  encoder.open(file);
   for await (const _ of feed(reader, contentOf(input, file))) {
     while (reader.next()) {
       const body = new BulkBody();

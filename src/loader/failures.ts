@@ -13,6 +13,8 @@ export const BULK_EXTENSION = '.json';
 export class Failures {
   /** The directory's URL, once a row has been set aside. */
   url: string | undefined;
+  /** The first row that was set aside. */
+  first: Reject | undefined;
   #directory: string | undefined;
   #part: Reject[] = [];
   #size = 0;
@@ -27,8 +29,9 @@ export class Failures {
   }
 
   async add(rejects: readonly Reject[]): Promise<void> {
+    this.first ??= rejects[0];
     for (const reject of rejects) {
-      if (reject.file !== this.#part[0]?.file || this.#size >= MAX_PART_SIZE) await this.flush();
+      if (this.#size >= MAX_PART_SIZE) await this.flush();
       this.#part.push(reject);
       // An allowance for the reason, whose own length may differ from one load to the next.
       this.#size += reject.bulk.length + 256;

@@ -1,9 +1,9 @@
 // The mode `full`: load a new index, check it, and move the table's alias to it.
 import { count } from '../elastic/search.js';
-import { hasChanged } from './directories.js';
+import { hasChanged, sizeOf } from './directories.js';
 import { isSuperseded, planFull, readGenerations, type Generations } from './full-plan.js';
 import { Status } from './status.js';
-import { runStep, totalOf, type Step, type TableLoad } from './table-load.js';
+import { pendingFiles, recordOf, runStep, totalOf, type BegunStep, type Step, type TableLoad } from './table-load.js';
 
 /** The cluster refuses this unless the alias is still as we saw it, since an alias has only one write index. */
 function swapActions({ table }: TableLoad, { current, live }: Generations, index: string): object[] {
@@ -38,16 +38,19 @@ async function replace(load: TableLoad, generations: Generations): Promise<void>
   const { directory, index } = step;
   // The definition's own aliases come with the swap, so that they never show a part of the rows.
   const indexUuid = await indices.ensure(index, { ...table.definition, aliases: undefined });
-  const files = await runStep(load, status, step, indexUuid);
+  const save = (soFar: BegunStep): Promise<void> => status.write([recordOf(load, soFar)]);
+  await save({ ...step, indexUuid });
+  report.starting(directory.date, sizeOf(pendingFiles(step)));
+  const loaded = await runStep(load, { ...step, indexUuid }, save);
   if (index !== generations.live?.name) {
     if (await hasChanged(input, directory)) return report.waiting(directory.date, 'it changed during the load');
-    await requireWhole(load, step, totalOf(files).indexed);
+    await requireWhole(load, step, totalOf(loaded.files).indexed);
     await indices.requireSame(index, indexUuid);
     await indices.changeAliases(swapActions(load, generations, index));
     report.note(`${table.index} is now ${index}`);
   }
   await status.advance(directory.date);
-  await status.write(directory.date, { state: 'loaded', input: input.base, index, indexUuid, files });
+  await status.write([recordOf(load, loaded, 'loaded')]);
   if (generations.live && index !== generations.live.name) await indices.retire(generations.live.name);
 }
 

@@ -1,7 +1,9 @@
 // What `append` and `periodic` have to load. Planning changes nothing.
 import { posix } from 'node:path';
+import { ahead, CONCURRENT_REQUESTS } from '../hdfs/ahead.js';
 import { readDirectory, type Directory } from './directories.js';
 import { periodOf } from './periods.js';
+import type { TableSettings } from './settings/tables.js';
 import { isSameFile, type DateRecord, type FileRecord, type Status } from './status.js';
 import { datesOf, pendingFiles, type Step, type TableLoad } from './table-load.js';
 
@@ -12,6 +14,8 @@ export interface Plan {
 }
 
 export const stalePaths = ({ files }: Step): string[] => Object.keys(files).filter((path) => files[path]!.hasStaleRows);
+export const indexOf = ({ index, period }: TableSettings, date: string): string =>
+  period ? `${index}_${periodOf(date, period)}` : index;
 const stampOf = ({ length, modified }: FileRecord): FileRecord => ({ length, modified });
 
 /** Files that are gone while others have come may have been rewritten under new names, or cleared away once loaded. */
@@ -65,26 +69,29 @@ export async function planIncremental(load: TableLoad, status: Status): Promise<
   const { table, input, indices, report } = load;
   const { lastDate = '', records } = status;
   const ours = [...records].flatMap(([date, { state }]) => (state === 'skipped' ? [] : date)).sort();
-  const uuids = new Map<string, string | undefined>();
-  const steps: Step[] = [];
-  const skipped: string[] = [];
-  for (const date of await datesOf(load)) {
-    const isPast = date <= lastDate;
+  const recordOf = (date: string): DateRecord | undefined => {
     const found = records.get(date);
     // Ids follow from paths, so the files of a moved InputPath would all seem new.
-    const record = found?.input === input.base && found.state !== 'skipped' ? found : undefined;
-    const fillsGap = !found && ours.length > 0 && ours[0]! < date && date < ours.at(-1)!;
-    if (isPast && !record && !fillsGap) {
-      skipped.push(date);
-      continue;
-    }
-    const directory = await readDirectory(input, date);
+    return found?.input === input.base && found.state !== 'skipped' ? found : undefined;
+  };
+  const fillsGap = (date: string): boolean =>
+    !records.has(date) && ours.length > 0 && ours[0]! < date && date < ours.at(-1)!;
+  const isSkipped = (date: string): boolean => date <= lastDate && !recordOf(date) && !fillsGap(date);
+  const dates = await datesOf(load);
+  const skipped = dates.filter(isSkipped);
+  const wanted = dates.filter((date) => !isSkipped(date));
+  const uuids = new Map<string, string | undefined>();
+  const steps: Step[] = [];
+  for await (const directory of ahead(wanted, CONCURRENT_REQUESTS, (date) => readDirectory(input, date))) {
+    const { date } = directory;
+    const isPast = date <= lastDate;
+    const record = recordOf(date);
     if (directory.unfinished) {
       report.waiting(date, directory.unfinished);
       if (isPast) continue;
       break;
     }
-    const index = table.period ? `${table.index}_${periodOf(date, table.period)}` : table.index;
+    const index = indexOf(table, date);
     if (!uuids.has(index) && record?.state !== 'loaded') uuids.set(index, await indices.uuidOf(index));
     const indexUuid = uuids.get(index);
     const isUnknown = records.size === 0 && indexUuid !== undefined;

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { RetryPolicy } from '../config/backoff.js';
 import { PATIENT_RETRY } from '../elastic/bulk.js';
 import { pathOf, type Cluster, type ClusterRequest } from '../elastic/cluster.js';
 import { ClusterError, describeCause, optional, type Cause } from '../elastic/error.js';
@@ -17,16 +18,17 @@ export class Indices {
   constructor(readonly cluster: Cluster) {}
 
   /** Tells an index from an earlier one of its name. For an alias, it is that of the first index. */
-  async uuidOf(name: string): Promise<string | undefined> {
-    return [...(await this.uuidsOf(name))].sort(([a], [b]) => (a < b ? -1 : 1))[0]?.[1];
+  async uuidOf(name: string, retry?: RetryPolicy): Promise<string | undefined> {
+    return [...(await this.uuidsOf(name, retry))].sort(([a], [b]) => (a < b ? -1 : 1))[0]?.[1];
   }
 
   /** By index, for a name or a pattern. */
-  async uuidsOf(expression: string): Promise<Map<string, string>> {
+  async uuidsOf(expression: string, retry?: RetryPolicy): Promise<Map<string, string>> {
     const reply = await this.cluster.json<Record<string, { settings: { index: { uuid: string } } }>>({
       method: 'GET',
       path: pathOf(expression, '_settings', 'index.uuid'),
       query: { ignore_unavailable: 'true' },
+      retry,
     });
     return new Map(Object.entries(reply).map(([index, { settings }]) => [index, settings.index.uuid]));
   }
@@ -39,14 +41,14 @@ export class Indices {
       if (!(error instanceof ClusterError) || error.type !== 'resource_already_exists_exception')
         throw new Error(`cannot create the index ${name}: ${error.message}`);
     });
-    const created = await this.uuidOf(name);
+    const created = await this.uuidOf(name, PATIENT_RETRY);
     if (!created) throw new Error(`the index ${name} was deleted as soon as it was created`);
     return created;
   }
 
   /** A bulk request to a deleted index quietly creates another, without the mapping or the earlier rows. */
   async requireSame(name: string, uuid: string): Promise<void> {
-    if ((await this.uuidOf(name)) === uuid) return;
+    if ((await this.uuidOf(name, PATIENT_RETRY)) === uuid) return;
     throw new Error(`the index ${name} was deleted during the load. If it exists again, it may lack its mapping`);
   }
 

@@ -1,5 +1,5 @@
 import { Cluster } from '../elastic/cluster.js';
-import type { FileSystem } from '../hdfs/contract.js';
+import type { FileSystem, FileSystemOptions } from '../hdfs/contract.js';
 import { LocalFileSystem } from '../hdfs/local.js';
 import { openFileSystem } from '../hdfs/open.js';
 import { spnego } from '../kerberos/spnego.js';
@@ -13,22 +13,31 @@ import { Reload } from './reload.js';
 import { TableReport, type Report } from './report.js';
 import type { BasicSettings } from './settings/basic.js';
 import type { TableSettings } from './settings/tables.js';
-import { streamingRunner, usesYarn } from './streaming/runner.js';
 import type { TableLoad } from './table-load.js';
+
+/** Many calls meet one outage. */
+const OUTAGE_NOTICE_INTERVAL = 60_000;
 
 /** Holds the connections that one basicConf describes. */
 export class Loader {
   readonly #indices: Indices;
-  readonly #negotiate: ((host: string) => Promise<string>) | undefined;
+  readonly #access: FileSystemOptions;
   readonly #fileSystems = new Map<string, FileSystem>();
+  readonly #stopping = new AbortController();
+  readonly #yarnJobs = new Set<Promise<unknown>>();
+  #outageNoticedAt = -Infinity;
 
   constructor(
     private readonly settings: BasicSettings,
     private readonly report: Report,
   ) {
-    const { cluster, login, usesKerberosForCluster } = settings;
-    this.#negotiate = login && spnego(login);
-    const authorization = usesKerberosForCluster ? this.#negotiate : cluster.authorization;
+    const { cluster, login, usesKerberosForCluster, usesKerberosForHadoop } = settings;
+    const negotiate = login && spnego(login);
+    const authorization = usesKerberosForCluster ? negotiate : cluster.authorization;
+    this.#access = {
+      authorization: usesKerberosForHadoop ? negotiate : undefined,
+      onOutage: (error) => this.#noticeOutage(error),
+    };
     this.#indices = new Indices(new Cluster({ ...cluster, authorization }));
   }
 
@@ -62,22 +71,45 @@ export class Loader {
     return new Reload(this.#open(url), this.#indices, batch, this.report).run();
   }
 
+  /** Kills the jobs on YARN, which alone would outlive this process. */
+  async stopJobs(): Promise<void> {
+    this.#stopping.abort();
+    await Promise.allSettled(this.#yarnJobs);
+  }
+
   async close(): Promise<void> {
     await Promise.all([this.#indices.cluster, ...this.#fileSystems.values()].map((part) => part.close()));
   }
 
+  #noticeOutage({ message }: Error): void {
+    if (performance.now() < this.#outageNoticedAt + OUTAGE_NOTICE_INTERVAL) return;
+    this.#outageNoticedAt = performance.now();
+    const advice = 'If that is the wrong address, correct fs.defaultFS or dfs.namenode.http-address in basicConf';
+    this.report.write('warn', `waiting for HDFS: ${message}. ${advice}`);
+  }
+
   #open(url: string): FileSystem {
-    const { hadoop, usesKerberosForHadoop } = this.settings;
-    const authorization = usesKerberosForHadoop ? this.#negotiate : undefined;
-    if (!this.#fileSystems.has(url)) this.#fileSystems.set(url, openFileSystem(url, hadoop, { authorization }));
+    if (!this.#fileSystems.has(url))
+      this.#fileSystems.set(url, openFileSystem(url, this.settings.hadoop, this.#access));
     return this.#fileSystems.get(url)!;
   }
 
   #runnerOf(input: FileSystem, report: TableReport): JobRunner {
+    const usesYarn = this.settings.hadoop.get('mapreduce.framework.name')?.toLowerCase() === 'yarn';
     // Other machines cannot read this one's files.
-    if (!usesYarn(this.settings.hadoop) || input instanceof LocalFileSystem)
-      return localRunner(this.#indices.cluster, input);
-    return streamingRunner(this.settings, this.#negotiate, (message) => report.note(message));
+    if (!usesYarn || input instanceof LocalFileSystem) return localRunner(this.#indices.cluster, input);
+    return async (job, events) => {
+      const { StreamingJob } = await import('./streaming/job.js');
+      const { signal } = this.#stopping;
+      signal.throwIfAborted();
+      const running = new StreamingJob(job, this.settings, this.#access).run(
+        events,
+        (line) => report.note(line),
+        signal,
+      );
+      this.#yarnJobs.add(running);
+      return running.finally(() => this.#yarnJobs.delete(running));
+    };
   }
 
   #loadOf(table: TableSettings): TableLoad {

@@ -1,16 +1,16 @@
 // What a load tells its user: the log file, the terminal and the exit status.
 import { appendFileSync, mkdirSync } from 'node:fs';
-import { dirname } from 'node:path';
-import type { Counts } from './contract.js';
+import { dirname, resolve } from 'node:path';
+import { writeLog, type Level } from '../monitor/log.js';
+import { explained } from './advice.js';
+import type { Counts, Reject } from './contract.js';
 
-export const ExitStatus = { clean: 0, failed: 1, rejects: 2 } as const;
+const ExitStatus = { clean: 0, failed: 1, rejects: 2 } as const;
 
 const BAR_WIDTH = 24;
 const REDRAW_INTERVAL = 100;
 const MAX_NAMES_SHOWN = 5;
 const CLEAR_LINE = '\r\x1b[K';
-
-type Level = 'INFO' | 'WARN' | 'ERROR';
 
 export const inWords = (count: number): string => count.toLocaleString('en');
 const describe = ({ indexed, rejected }: Counts): string => `indexed=${indexed} rejected=${rejected}`;
@@ -29,7 +29,16 @@ export class Report {
 
   /** Without a file, only the terminal is told. */
   constructor(private readonly logFile?: string) {
-    if (logFile) mkdirSync(dirname(logFile), { recursive: true });
+    if (!logFile) return;
+    try {
+      mkdirSync(dirname(logFile), { recursive: true });
+      appendFileSync(logFile, '');
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      throw new Error(
+        `cannot write the log ${resolve(logFile)} (${code}). Start in a directory where this user may write it.`,
+      );
+    }
   }
 
   get exitStatus(): number {
@@ -39,8 +48,9 @@ export class Report {
 
   write(level: Level, message: string, { isShown = true } = {}): void {
     const line = printable(message);
-    if (isShown) process.stderr.write(`${process.stderr.isTTY ? CLEAR_LINE : ''}${line}\n`);
-    if (this.logFile) appendFileSync(this.logFile, `${new Date().toISOString()} ${level} ${line}\n`);
+    if (isShown && process.stderr.isTTY) process.stderr.write(CLEAR_LINE);
+    if (isShown) writeLog(level, line);
+    if (this.logFile) appendFileSync(this.logFile, `${new Date().toISOString()} ${level.toUpperCase()} ${line}\n`);
   }
 
   drawProgress(): void {
@@ -60,6 +70,7 @@ export class Report {
 export class TableReport {
   readonly #total: Counts = { indexed: 0, rejected: 0 };
   readonly #start = performance.now();
+  readonly #warnings = new Set<string>();
   #files = 0;
 
   constructor(
@@ -68,11 +79,12 @@ export class TableReport {
   ) {}
 
   note(message: string): void {
-    this.report.write('INFO', `${this.table}: ${message}`);
+    this.report.write('info', `${this.table}: ${message}`);
   }
 
   warn(message: string): void {
-    this.report.write('WARN', `${this.table}: ${message}`);
+    if (!this.#warnings.has(message)) this.report.write('warn', `${this.table}: ${message}`);
+    this.#warnings.add(message);
   }
 
   waiting(date: string, reason: string): void {
@@ -82,6 +94,14 @@ export class TableReport {
   ignored(names: readonly string[], reason: string): void {
     const more = names.length > MAX_NAMES_SHOWN ? ` and ${names.length - MAX_NAMES_SHOWN} more` : '';
     this.warn(`${names.slice(-MAX_NAMES_SHOWN).join(', ')}${more} not loaded: ${reason}`);
+  }
+
+  setAside(date: string, url: string, { file, line, reason }: Reject): void {
+    this.warn(`${date}: the rejected rows are in ${url}`);
+    this.warn(`the first is ${file}:${line}: ${reason}`);
+    this.warn(
+      'Mend the input, or mend those rows and run reload. With new settings, delete the date in StatusConfig and load again',
+    );
   }
 
   /** The run that set those rows aside did not live to say so. */
@@ -107,12 +127,12 @@ export class TableReport {
     this.#total.indexed += counts.indexed;
     this.#total.rejected += counts.rejected;
     this.report.hasRejects ||= counts.rejected > 0;
-    this.report.write('INFO', `${this.table}: file=${path} index=${index} ${describe(counts)}`, { isShown: false });
+    this.report.write('info', `${this.table}: file=${path} index=${index} ${describe(counts)}`, { isShown: false });
   }
 
-  failed({ message }: Error): void {
+  failed(error: Error): void {
     this.report.hasFailed = true;
-    this.report.write('ERROR', `${this.table}: failed: ${message}`);
+    this.report.write('error', `${this.table}: failed: ${explained(error)}`);
   }
 
   ended(): void {

@@ -1,6 +1,8 @@
 // StatusConfig: a directory named for the last date loaded, and under _files/ a record of each date's files.
 // There are no locks. A record says only what its writer did, so the worst that a lost one causes is a second load.
 import { posix } from 'node:path';
+import { retrying, type RetryPolicy } from '../config/backoff.js';
+import { requestEach } from '../hdfs/ahead.js';
 import { failedWith, type FileSystem } from '../hdfs/contract.js';
 import { publish, readWhole } from '../hdfs/files.js';
 import type { Counts, InputFile } from './contract.js';
@@ -9,6 +11,7 @@ import { isDate } from './periods.js';
 
 const VERSION = 1;
 const RECORD_NAME = /^(\d{8})-(\d+)\.json$/;
+const REREADING: RetryPolicy = { retries: 9, firstDelay: 10, maxDelay: 200 };
 
 export interface FileRecord {
   readonly length: number;
@@ -29,6 +32,8 @@ export interface DateRecord {
   /** By path. */
   readonly files: Readonly<Record<string, FileRecord>>;
 }
+
+export type DatedRecord = readonly [date: string, record: DateRecord];
 
 export function isSameFile(record: FileRecord | undefined, { length, modified }: InputFile): record is FileRecord {
   return record?.length === length && record.modified === modified;
@@ -55,37 +60,32 @@ export class Status {
     this.#folder = posix.join(files.base, '_files');
   }
 
-  static async read(files: FileSystem): Promise<Status> {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await new Status(files).#read();
-      } catch (error) {
-        // Another loader replaced a record between our listing and reading it.
-        if (!failedWith(error, 'not-found') || tries === 10) throw error;
-      }
-    }
+  static read(files: FileSystem): Promise<Status> {
+    // Another loader may replace a record between our listing and reading it.
+    return retrying(REREADING, () => new Status(files).#read(), {
+      isPassing: (error) => failedWith(error, 'not-found'),
+    });
   }
 
   /** Files cannot be replaced atomically, so each version of a record has the next number, and the highest counts. */
-  async write(date: string, record: DateRecord): Promise<void> {
-    const text = JSON.stringify({ ...record, version: VERSION });
-    let number = (this.#numbers.get(date) ?? 0) + 1;
-    let others: number[] = [];
-    for (;;) {
-      try {
-        await publish(this.files, this.#pathOf(date, number), text);
-        // Our number may have been free only because another loader has gone past it.
-        others = ((await this.#list()).get(date) ?? []).filter((other) => other !== number);
-        if (others.every((other) => other < number)) break;
-      } catch (error) {
-        // Another loader has that number, or had it a moment ago.
-        if (!failedWith(error, 'exists') && !failedWith(error, 'not-found')) throw error;
-      }
-      number = Math.max(number, ...others) + 1;
+  async write(records: readonly DatedRecord[]): Promise<void> {
+    if (records.length === 0) return;
+    const wereTaken = await requestEach(records, (record) => this.#publishNext(record));
+    const listed = await this.#list();
+    const again: DatedRecord[] = [];
+    const outdated: string[] = [];
+    for (const [at, [date, record]] of records.entries()) {
+      const number = this.#numbers.get(date)!;
+      const numbers = listed.get(date) ?? [];
+      const highest = Math.max(number, ...numbers);
+      this.#numbers.set(date, highest);
+      this.records.set(date, record);
+      // Our number may have been free only because another loader has gone past it.
+      if (wereTaken[at] || highest > number) again.push([date, record]);
+      else outdated.push(...numbers.filter((other) => other < number).map((other) => this.#pathOf(date, other)));
     }
-    this.#numbers.set(date, number);
-    this.records.set(date, record);
-    for (const other of others) await this.files.delete(this.#pathOf(date, other));
+    await requestEach(outdated, (path) => this.files.delete(path));
+    await this.write(again);
   }
 
   /** Never moves back, whichever loader comes last. */
@@ -103,13 +103,26 @@ export class Status {
     const marker = this.lastDate && posix.join(files.base, this.lastDate);
     if (marker && (await listIfAny(files, marker)).length > 0)
       throw new Error(`${files.urlOf(marker)} is not an empty directory. Is StatusConfig a directory of data?`);
-    for (const [date, numbers] of await this.#list()) {
+    await requestEach(await this.#list(), async ([date, numbers]) => {
       const number = Math.max(...numbers);
       const path = this.#pathOf(date, number);
       this.#numbers.set(date, number);
       this.records.set(date, parseRecord((await readWhole(files, path)).toString(), files.urlOf(path)));
-    }
+    });
     return this;
+  }
+
+  /** True if another loader has that number, or had it a moment ago. */
+  async #publishNext([date, record]: DatedRecord): Promise<boolean> {
+    const number = (this.#numbers.get(date) ?? 0) + 1;
+    this.#numbers.set(date, number);
+    try {
+      await publish(this.files, this.#pathOf(date, number), JSON.stringify({ ...record, version: VERSION }));
+      return false;
+    } catch (error) {
+      if (failedWith(error, 'exists') || failedWith(error, 'not-found')) return true;
+      throw error;
+    }
   }
 
   async #dates(): Promise<string[]> {

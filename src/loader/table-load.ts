@@ -1,11 +1,11 @@
 import type { FileSystem } from '../hdfs/contract.js';
-import type { Counts, InputFile, JobRunner } from './contract.js';
+import type { Counts, InputFile, JobEvents, JobRunner } from './contract.js';
 import { fingerprintOf, groupIntoJobs, listDates, sizeOf, type Directory } from './directories.js';
 import { Failures } from './failures.js';
 import type { Indices } from './indices.js';
 import type { TableReport } from './report.js';
 import type { TableSettings } from './settings/tables.js';
-import type { FileRecord, Status } from './status.js';
+import type { DatedRecord, DateRecord, FileRecord } from './status.js';
 
 /** What one scan of one table works with. */
 export interface TableLoad {
@@ -45,35 +45,53 @@ export function totalOf(files: Step['files']): Counts {
 
 export async function datesOf({ input, report }: TableLoad): Promise<string[]> {
   const { dates, others } = await listDates(input);
-  if (others.length > 0) report.ignored(others, 'only directories named yyyyMMdd are');
+  if (others.length > 0)
+    report.ignored(others, 'only directories named yyyyMMdd are. Put the files in one, such as 20190102');
   return dates;
 }
 
-/** Runs a step's jobs, and records each as it ends. Gives what is then known of the files. */
-export async function runStep(load: TableLoad, status: Status, step: Step, indexUuid: string): Promise<Step['files']> {
+/** A step whose index exists. */
+export interface BegunStep extends Step {
+  readonly indexUuid: string;
+}
+
+/** By default, the record of a step that is under way. */
+export function recordOf(
+  { input }: TableLoad,
+  { directory, index, indexUuid, files, isLate }: BegunStep,
+  state: DateRecord['state'] = isLate ? 'loaded' : 'loading',
+): DatedRecord {
+  return [directory.date, { state, input: input.base, index, indexUuid, files }];
+}
+
+/** Runs a step's jobs, once its record is written, and gives it back with its files' counts. So does `onJob`. */
+export async function runStep(
+  load: TableLoad,
+  step: BegunStep,
+  onJob: (soFar: BegunStep, size: number) => Promise<void>,
+): Promise<BegunStep> {
   const { table, indices, report } = load;
-  const { directory, index } = step;
+  const { directory, index, indexUuid } = step;
   const { date } = directory;
   const files = { ...step.files };
-  const record = { state: step.isLate ? 'loaded' : 'loading', input: load.input.base, index, indexUuid } as const;
   const failures = new Failures(load.failures, index + fingerprintOf(directory));
-  const pending = pendingFiles(step);
-  await status.write(date, { ...record, files: step.files });
+  const events: JobEvents = {
+    onRejects: (rejects) => failures.add(rejects),
+    onWarning: (message) => report.warn(message),
+    onProgress: (rows, bytes) => report.progress(rows, bytes),
+  };
   if (!step.isLate) report.resumed(date, totalOf(files));
-  report.starting(date, sizeOf(pending));
-  for (const group of groupIntoJobs(pending, load.jobSize)) {
-    const counts = await load.run(
-      { table: table.name, index, format: table.format, batch: load.batch, input: table.input, files: group },
-      { onRejects: (rejects) => failures.add(rejects), onProgress: (rows, bytes) => report.progress(rows, bytes) },
-    );
+  for (const group of groupIntoJobs(pendingFiles(step), load.jobSize)) {
+    const job = { table: table.name, index, format: table.format, batch: load.batch, input: table.input, files: group };
+    const counts = await load.run(job, events);
     await failures.flush();
     await indices.requireSame(index, indexUuid);
     for (const { path } of group) {
       files[path] = { ...files[path]!, counts: counts[path] ?? { indexed: 0, rejected: 0 } };
       report.file(path, index, files[path].counts!);
     }
-    await status.write(date, { ...record, files: { ...files } });
+    await onJob({ ...step, files: { ...files } }, sizeOf(group));
   }
-  if (failures.url) report.warn(`${date}: the rejected rows are in ${failures.url}`);
-  return files;
+  if (failures.first) report.setAside(date, failures.url!, failures.first);
+  return { ...step, files };
 }

@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { HadoopSettings } from '#src/config/hadoop.js';
+import { Cluster } from '#src/elastic/cluster.js';
 import { openFileSystem } from '#src/hdfs/open.js';
+import { Shipper } from '#src/loader/shipper.js';
 import { shipPart } from '#src/loader/streaming/parts.js';
 import { planTasks } from '#src/loader/streaming/tasks.js';
 import { temporaryDirectory } from '../support/processes.js';
@@ -24,6 +26,7 @@ test('however a file is cut into tasks, each line comes once, with its offset an
     let linesBefore = 0;
     const shipper = {
       open() {},
+      async skipTo() {},
       async flush() {},
       add: (bytes: Buffer, start: number, end: number, offset: number, line = 0) =>
         found.push([bytes.toString('utf8', start, end), offset, linesBefore + line]) < 0,
@@ -39,6 +42,19 @@ test('however a file is cut into tasks, each line comes once, with its offset an
     );
   });
   await fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+test('a task in the middle of a file heeds its header', async () => {
+  const path = join(temporaryDirectory(), 'rows');
+  writeFileSync(path, 'b,a\n1,2\n3,4\n');
+  const twoFields = { ...format, fields: ['a', 'b'].map((name) => ({ name, kind: 'string' as const })) };
+  const events = { onRejects: async () => {}, onWarning() {}, onProgress() {} };
+  const shipper = new Shipper(new Cluster({ nodes: [] }), { index: 'unused', format: twoFields, batch: 10 }, events);
+  const part = { file: fileOf(path, 12), start: 8, end: 12 };
+  await assert.rejects(
+    shipPart(shipper, openFileSystem(path, new HadoopSettings()), twoFields, part),
+    /has the order b,a/,
+  );
 });
 
 test('small files share a task, and only plain lines without keys are cut', () => {

@@ -2,11 +2,9 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { copyFileSync, writeFileSync } from 'node:fs';
-import { createServer, get } from 'node:https';
-import type { AddressInfo } from 'node:net';
+import { get } from 'node:https';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
-import { after, describe, test, type TestContext } from 'node:test';
+import { after, describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readKeyStore, readTrustStore } from '#src/config/key-stores.js';
 import { webOrigins } from '#src/hdfs/addresses.js';
@@ -23,7 +21,7 @@ import { startHadoop } from '../support/hadoop.js';
 import { storePassword } from '../support/hadoop/sites.js';
 import { startKdc } from '../support/kdc.js';
 import { temporaryDirectory } from '../support/processes.js';
-import { clusterUrl } from '../support/services.js';
+import { startGate } from './gate.js';
 
 const kdc = await startKdc();
 const hadoop = await startHadoop({
@@ -104,29 +102,16 @@ test('replaces a token that has ended, and ends its token when it closes', async
 });
 
 /** What the first NameNode, which is HTTP/localhost, makes of an Authorization header. */
-async function statusWith(header = '') {
+async function statusWith(header: string) {
   const options = { ...readTrustStore(join(stores, 'trust.jks'), storePassword), headers: { authorization: header } };
   const [response] = await once(get(`${origins[0]}/webhdfs/v1/?op=GETHOMEDIRECTORY`, options), 'response');
   return response.resume().statusCode;
 }
 
-/** OpenSearch here has no Kerberos, so this stands before it and has Hadoop check each request's token. */
-async function startGate(t: TestContext) {
-  const gate = createServer(readKeyStore(join(stores, 'server.jks'), storePassword), async (request, response) => {
-    const body = (await text(request)) || undefined;
-    if ((await statusWith(request.headers.authorization)) !== 200) return void response.writeHead(401).end();
-    const headers = { 'content-type': request.headers['content-type']! };
-    const reply = await fetch(clusterUrl() + request.url, { method: request.method, headers, body });
-    response.writeHead(reply.status, { 'content-type': 'application/json' }).end(await reply.text());
-  });
-  await once(gate.listen(0, '127.0.0.1'), 'listening');
-  t.after(() => gate.close().closeAllConnections());
-  return `localhost:${(gate.address() as AddressInfo).port}`;
-}
-
 test('a job on YARN reads HDFS with a token, and reaches the cluster with Kerberos', async (t) => {
+  const identity = readKeyStore(join(stores, 'server.jks'), storePassword);
   const parameters = {
-    EsNodes: await startGate(t),
+    EsNodes: await startGate(t, identity, async (header) => (await statusWith(header)) === 200),
     principal: kdc.principal,
     securityMode: true,
     esSecurityMode: true,

@@ -1,11 +1,7 @@
 // The loader on one machine, against an HDFS of its own that demands Kerberos and may be restarted.
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import { copyFileSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:https';
-import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { after, test, type TestContext } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { generateSelfSigned } from '#src/auth/certificate.js';
@@ -16,7 +12,7 @@ import { hold, isBulk, range, rowsOf, Site, startProxy, type SiteOptions } from 
 import { startHadoop } from '../support/hadoop.js';
 import { startKdc } from '../support/kdc.js';
 import { temporaryDirectory } from '../support/processes.js';
-import { clusterUrl } from '../support/services.js';
+import { startGate } from './gate.js';
 
 const kdc = await startKdc();
 const hadoop = await startHadoop({ kdc });
@@ -34,30 +30,22 @@ function secureSite(t: TestContext, parameters: SiteOptions['parameters']) {
 }
 
 /** Passes a request on to the cluster only if the NameNode, which is HTTP/localhost too, accepts its token. */
-async function startGate(t: TestContext) {
+async function startCheckedGate(t: TestContext) {
   const [nameNode] = webOrigins(locate('/', hadoop.settings), hadoop.settings);
   const pem = await generateSelfSigned();
   const users = new Set<string>();
-  const gate = createServer({ cert: pem, key: pem }, async (request, response) => {
-    const { method, url, headers } = request;
-    const body = (await text(request)) || undefined;
-    const token = { authorization: headers.authorization ?? '' };
-    const verdict = await fetch(`${nameNode}/webhdfs/v1/?op=GETHOMEDIRECTORY`, { headers: token });
-    if (!verdict.ok) return void response.writeHead(401).end();
-    users.add((await verdict.json()).Path);
-    const reply = await fetch(clusterUrl() + url, { method, body, headers: { 'content-type': 'application/json' } });
-    response.writeHead(reply.status).end(await reply.text());
+  const address = await startGate(t, { cert: pem, key: pem }, async (authorization) => {
+    const verdict = await fetch(`${nameNode}/webhdfs/v1/?op=GETHOMEDIRECTORY`, { headers: { authorization } });
+    if (verdict.ok) users.add((await verdict.json()).Path);
+    return verdict.ok;
   });
-  await once(gate.listen(0, '127.0.0.1'), 'listening');
-  t.after(() => gate.close().closeAllConnections());
   const trust = join(temporaryDirectory(), 'gate.pem');
   writeFileSync(trust, pem);
-  const address = `localhost:${(gate.address() as AddressInfo).port}`;
   return { users, parameters: { EsNodes: address, 'elasticsearch.tls.truststore-path': trust } };
 }
 
 test('Kerberos to HDFS, and SPNEGO over HTTPS to the cluster', async (t) => {
-  const gate = await startGate(t);
+  const gate = await startCheckedGate(t);
   const site = secureSite(t, { ...gate.parameters, batch: 10 });
   await site.put({ '20190101/a': `${rowsOf(range(0, 100))}bad,w\n` });
   assert.match(await site.load(1), /cluster answered 401/);

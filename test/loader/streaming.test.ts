@@ -1,12 +1,14 @@
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
+import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { readWhole } from '#src/hdfs/files.js';
 import { walk } from '#src/loader/directories.js';
-import { isBulk, range, rowsOf, Site, startProxy } from '../rowload/support.js';
+import { hold, isBulk, range, rowsOf, Site, startProxy } from '../rowload/support.js';
 import { sharedHadoop } from '../support/hadoop.js';
 import { siteXml } from '../support/hadoop/sites.js';
 import { refuse } from '../support/proxy.js';
@@ -77,4 +79,25 @@ test("a job that fails gives its task's reason, and the date is not marked as lo
   await site.put({ '20190101/cut.gz': gzipSync(rowsOf(range(0, 1000))).subarray(0, 500) });
   assert.match(await site.load(1), /the job on YARN failed: attempt_\w+: cannot read .*cut.gz: it is not whole gzip/);
   assert.deepEqual(await site.lastDates(), []);
+});
+
+test('stopping the loader kills its job, and clears its directory away', async (t) => {
+  const proxy = await startProxy(t);
+  const site = new Site(t, { hadoop, parameters: { EsNodes: proxy.url } });
+  setJobSettings(site, { 'elastigres.yarn.directory': site.pathOf('scratch') });
+  await site.put({ '20190101/a': rowsOf([1]) });
+  const { reached, release } = hold(proxy, isBulk);
+  const { child, ended } = site.command();
+  await reached;
+  child.kill('SIGTERM');
+  const { status, stderr } = await ended;
+  release();
+  assert.equal(status, 143, stderr);
+  const [, id] = /has killed (job_\w+)/.exec(site.log())!;
+  const command = [
+    join(hadoop.env.HADOOP_HOME, 'bin/hadoop'),
+    ['org.apache.hadoop.mapred.JobClient', '-list', 'all'],
+  ] as const;
+  assert.match((await promisify(execFile)(...command)).stdout, new RegExp(`${id}.*KILLED`));
+  assert.deepEqual([await site.files.list(site.pathOf('scratch')), await site.lastDates()], [[], []]);
 });

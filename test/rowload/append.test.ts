@@ -129,6 +129,19 @@ test('a file that grows during the load is loaded again before the status moves'
   ]);
 });
 
+test('among many small dates, the status stops before one that fails, and then goes on', async (t) => {
+  const site = new Site(t);
+  const dateOf = (day: number) => new Date(Date.UTC(2019, 0, 1 + day)).toISOString().slice(0, 10).replaceAll('-', '');
+  await site.put(Object.fromEntries(range(0, 60).map((day) => [`${dateOf(day)}/a.gz`, gzipSync(rowsOf([day]))])));
+  await site.put({ [`${dateOf(54)}/a.gz`]: 'broken' });
+  assert.match(await site.load(1), /not whole gzip/);
+  assert.deepEqual([await site.lastDates(), (await site.numbers()).slice(0, 54)], [[dateOf(53)], range(0, 54)]);
+  await site.put({ [`${dateOf(54)}/a.gz`]: gzipSync(rowsOf([54])) });
+  assert.match(await site.load(), /files=6 indexed=6 /);
+  assert.deepEqual([await site.lastDates(), await site.numbers()], [[dateOf(59)], range(0, 60)]);
+  assert.equal((await site.files.list(site.pathOf('status/_files'))).length, 60);
+});
+
 test('truncated gzip fails the table, indexes no cut row, and loads once it is whole', async (t) => {
   const site = new Site(t, { parameters: { batch: 100 } });
   const whole = gzipSync(rowsOf(range(0, 3000)));

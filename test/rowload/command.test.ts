@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { test } from 'node:test';
+import { Report } from '#src/loader/report.js';
 import { readBasicSettings } from '#src/loader/settings/basic.js';
 import { readTables } from '#src/loader/settings/tables.js';
+import { probePort } from '#src/local/port.js';
 import { eventually } from '../support/processes.js';
 import { clusterUrl } from '../support/services.js';
 import { writeConf } from './conf.js';
@@ -31,6 +33,12 @@ test('empty settings mean their defaults', () => {
   assert.deepEqual([tables[0].index, tables[0].status], ['t', 'file:///in/_elastigres/t/status']);
 });
 
+test('Fields may end with a comma, and Quote may be none', () => {
+  const [{ format }] = read({}, [{ Fields: 'n, word,\n', Quote: 'None' }]).tables;
+  assert.deepEqual([format.fields.length, format.trailingDelimiters], [2, 1]);
+  assert.deepEqual([format.quote, format.hasLiteralQuotes], [undefined, true]);
+});
+
 test('types come from nested and from old, typed mappings', () => {
   const properties = { a: { properties: { b: { type: 'short' } } }, d: { type: 'date', format: 'epoch_second' } };
   const [{ format, definition }] = read({}, [{ Fields: 'a.b,d' }], { mappings: { doc: { properties } } }).tables;
@@ -43,6 +51,8 @@ test('types come from nested and from old, typed mappings', () => {
 
 const mistakes: [RegExp, object[], object?][] = [
   [/0\.xml:6: Fields names "Word", which the mapping .* lacks\. It has word/, [{ Fields: 'n,Word' }]],
+  [/0\.xml:3: InputPath cannot be used: "data" is neither an absolute path/, [{ InputPath: 'data' }]],
+  [/Fields has no name in place 2/, [{ Fields: 'n,,word' }]],
   [/Fields names n twice/, [{ Fields: 'n,n' }]],
   [/IdField must be one of Fields/, [{ IdField: 'id' }]],
   [/needs a <Period>/, [{ Mode: 'periodic' }]],
@@ -60,10 +70,47 @@ const mistakes: [RegExp, object[], object?][] = [
 for (const [message, tables, parameters = {}] of mistakes)
   test(`refuses: ${message.source}`, () => assert.throws(() => read(parameters, tables), message));
 
-test('the shipped examples can be read', () => {
-  const { hadoop } = readBasicSettings('etc/loader/basicConf');
-  const modes = readTables('etc/loader/tableConf', hadoop).map(({ mode }) => mode);
-  assert.deepEqual(modes.sort(), ['append', 'full', 'periodic']);
+test('the shipped examples read the same as Windows saves them, and UTF-16 is named', () => {
+  const directory = newDirectory();
+  const saveAs = (encode: (text: string) => string | Buffer, only = /\.(xml|properties)$/) => {
+    cpSync('etc/loader', directory, { recursive: true });
+    for (const name of readdirSync(directory, { recursive: true, encoding: 'utf8' }).filter((name) => only.test(name)))
+      writeFileSync(join(directory, name), encode(readFileSync(join(directory, name), 'utf8')));
+    const basic = readBasicSettings(join(directory, 'basicConf'));
+    return { basic, tables: readTables(join(directory, 'tableConf'), basic.hadoop) };
+  };
+  const clean = saveAs(String);
+  assert.deepEqual(clean.tables.map(({ mode }) => mode).sort(), ['append', 'full', 'periodic']);
+  for (const lineEnd of ['\r\n', '\r'])
+    assert.deepEqual(
+      saveAs((text) => `\ufeff${text.replaceAll('\n', lineEnd)}`),
+      clean,
+    );
+  for (const only of [/esParams/, /core-site/, /createIndex/, /orders\.xml/])
+    assert.throws(() => saveAs((text) => Buffer.from(`\ufeff${text}`, 'utf16le'), only), /Save it as UTF-8/);
+});
+
+test('a copy of the examples loads its own rows', async (t) => {
+  const site = new Site(t);
+  for (const name of ['basicConf', 'tableConf']) await site.remove(name);
+  cpSync('etc/loader', site.directory, { recursive: true });
+  const edit = (name: string, change: (text: string) => string) =>
+    writeFileSync(site.pathOf(name), change(readFileSync(site.pathOf(name), 'utf8')));
+  edit('basicConf/esParams.properties', (text) => text.replace('127.0.0.1:9200', clusterUrl()));
+  for (const name of readdirSync(site.pathOf('tableConf')))
+    edit(`tableConf/${name}`, (text) => text.replaceAll(/\b(CUSTOMERS|ORDERS|WEBLOGS)\b/g, `${site.name}$1`));
+  const { status, stderr } = await site.command(['load', 'basicConf', 'tableConf', '--log-format', 'json']).ended;
+  assert.equal(status, 0, stderr);
+  for (const line of stderr.trimEnd().split('\n')) assert.equal(JSON.parse(line).level, 'info');
+  assert.equal((await site.documents(`${site.name}*`)).length, 6);
+});
+
+test('a load that cannot start says what to do', async (t) => {
+  const site = new Site(t, { parameters: { EsNodes: `127.0.0.1:${await probePort()}` } });
+  await site.put({ '20190101/a': rowsOf([1]) });
+  assert.match(await site.load(1), /no answer from the cluster.*correct EsNodes/);
+  assert.throws(() => readBasicSettings(site.pathOf('tableConf')), /first argument is the basicConf .* a copy of /);
+  assert.throws(() => new Report(site.pathOf('in/20190101/a/log')), /cannot write the log .*Start in a directory/);
 });
 
 test("credentials come from this file, or from the server's", () => {
@@ -118,7 +165,7 @@ test('--dry-run shows the plan and the first documents, and changes nothing', as
 test('with true it keeps scanning, also after a failed scan', async (t) => {
   const site = new Site(t);
   site.command(['load', 'basicConf', 'tableConf', 'true', '1']);
-  await eventually(() => existsSync(join(site.directory, 'logs/hdfs2es.log')));
+  await eventually(() => existsSync(join(site.directory, 'logs/hdfs2es.log')) && site.log() !== '');
   await site.put({ '20190101/a': rowsOf([1]) });
   await eventually(async () => (await site.lastDates()).length > 0);
   assert.match(site.log(), /ERROR .* is not a directory/);

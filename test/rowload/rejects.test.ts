@@ -2,12 +2,15 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { refuse } from '../support/proxy.js';
 import { cluster } from '../support/services.js';
-import { isBulk, range, rowsOf, Site, startProxy } from './support.js';
+import { hold, isBulk, range, rowsOf, Site, startProxy } from './support.js';
 
 test('rejects are kept as bulk JSON, with the reason, file and line beside them', async (t) => {
   const site = new Site(t, { parameters: { batch: 3 } });
   await site.put({ '20190101/a b+%.csv': '1,w\nabc,w\n\n2\n2.5,w\n99999999999999999999,w\n3,w\n' });
-  assert.match(await site.load(2), /rejected rows are in file:.*\/failed\/\d{14}-[^]*indexed=2 rejected=4/);
+  assert.match(
+    await site.load(2),
+    /rejected rows are in file:.*\/failed\/\d{14}-.*\n.*the first is .*csv:2: [^]*indexed=2 rejected=4/,
+  );
   assert.deepEqual([await site.numbers(), await site.lastDates()], [[1, 3], ['20190101']]);
   const rejects = await site.rejects();
   const expected = [
@@ -47,6 +50,31 @@ test('reload sends mended rows once, names the others, and changes no file', asy
   await site.remove('status');
   await site.load(2);
   assert.deepEqual([...(await site.failureFiles('.json')).values()], [saved]);
+});
+
+test('reload keeps the order of rows with one id, and says when a file was saved as UTF-16', async (t) => {
+  const proxy = await startProxy(t);
+  const site = new Site(t, { parameters: { EsNodes: proxy.url } });
+  await site.put({ '20190101/a': rowsOf([0]) });
+  await site.load();
+  const rows = [
+    [1, 'first'],
+    [2, 'b'],
+    [3, 'other'],
+    [4, 'd'],
+    [1, 'second'],
+  ] as const;
+  const lines = rows.flatMap(([n, word]) => [{ index: { _index: site.name, _id: `${n}` } }, { n, word }]);
+  const bulk = lines.map((line) => `${JSON.stringify(line)}\n`).join('');
+  await site.files.create(site.pathOf('failed/a.json'), bulk);
+  await site.files.create(site.pathOf('failed/b.json'), Buffer.from(`\ufeff${bulk}`, 'utf16le'));
+  const slow = hold(proxy, ({ body }) => body.includes('first'));
+  proxy.inject(
+    ({ body }) => body.includes('other'),
+    (forward) => forward().finally(() => setTimeout(slow.release, 200)),
+  );
+  assert.match((await site.reload()).said, /b\.json: the file is not UTF-8 text[^]*indexed=5 rejected=1/);
+  assert.deepEqual((await site.documents())[1], { n: 1, word: 'second' });
 });
 
 test('busy answers, for a request or for rows, and lost replies are retried', async (t) => {

@@ -20,7 +20,7 @@ async function encode(content: string | Buffer, options: Partial<RowFormat> = {}
   }
   const [reader, encoder, body] = [new RecordReader(format, file.path), new RowEncoder(format), new BulkBody()];
   const rejects = [];
-  encoder.open(file, true);
+  encoder.open(file);
   for await (const _ of feed(reader, chunks())) {
     while (reader.next()) {
       const unfit = encoder.encode(reader.bytes, reader.start, reader.end, reader.offset, body);
@@ -30,7 +30,7 @@ async function encode(content: string | Buffer, options: Partial<RowFormat> = {}
   const lines = body.bytes.toString().split('\n').slice(0, -1);
   const texts = lines.filter((_, at) => at % 2 === 1);
   const ids = lines.filter((_, at) => at % 2 === 0).map((line) => JSON.parse(line).index._id);
-  return { ids, texts, documents: texts.map((text) => JSON.parse(text)), rejects };
+  return { ids, texts, documents: texts.map((text) => JSON.parse(text)), rejects, warning: encoder.layout.warning };
 }
 
 const clean = 'x,é\ny,\n';
@@ -44,6 +44,12 @@ const sameRows: [string, string | Buffer, Partial<RowFormat>?][] = [
   ['no last newline', 'x,é\ny,'],
   ['a header', `\ufeff\nfirst,second\n${clean}`, { hasHeader: true }],
   ['a header that nobody declared', `A, B\n${clean}`],
+  ["Excel's sep= line", `\ufeffsep=,\r\nfirst,second\r\n${clean}`, { hasHeader: true }],
+  ['a quoted sep= line', `"sep=;"\n${clean.replaceAll(',', ';')}`, { delimiter: ';', quote: '"' }],
+  ['a title above the header', `Report,\nA,B\n${clean}`, { hasHeader: true }],
+  ['headers left by joining files', 'a,b\nx,é\n\ufeffA,B\ny,\n'],
+  ['a delimiter after each row and the header', 'a,b,\nx,é,\ny,,\n'],
+  ['a delimiter after each row and Fields', 'x,é,\ny,,\n', { trailingDelimiters: 1 }],
   ['quotes', '\ufeff"x","é"\r\n"y",""', { quote: '"' }],
   ['a wide delimiter', 'x│é\ny│\n', { delimiter: '│' }],
   ['a null value', 'x,é\ny,\\N\n', { nullValue: '\\N' }],
@@ -97,7 +103,13 @@ const spellings: [CellKind, string, string | RegExp | undefined][] = [
   ['integer', '  ', undefined],
   ['integer', '1.5', /not a whole number/],
   ['integer', '1.23457E+11', /not a whole number/],
-  ['integer', '1,234', '"1,234"'],
+  ['integer', '1.23E+15', /not a whole number/],
+  ['integer', '1,234', /may have decimals or thousands/],
+  ['integer', '42.000', /may have decimals or thousands/],
+  ['integer', '-1,234,567', '-1234567'],
+  ['float', '1,234.50', '1234.50'],
+  ['float', '1.234,5', /may have decimals or thousands/],
+  ['float', '1.23E+15', '1.23E+15'],
   ['float', '0.10000000000000000001', '0.10000000000000000001'],
   ['float', '-.5E3', '-0.5E3'],
   ['float', '5.', '5'],
@@ -113,7 +125,12 @@ const spellings: [CellKind, string, string | RegExp | undefined][] = [
   ['date', '1546398245', /may not be milliseconds/],
   ['date', '43467', /may not be milliseconds/],
   ['date', '201901020304', /may not be milliseconds/],
-  ['date', '01/02/2019', '"01/02/2019"'],
+  ['date', '1.5464E+12', /may not be milliseconds/],
+  ['date', '01/02/2019', /which number is the month/],
+  ['date', '1.2.19 03:04', /which number is the month/],
+  ['date', '2-JAN-2019', '"2019-01-02"'],
+  ['date', 'September 2, 2019 3:04', '"2019-09-02T03:04"'],
+  ['date', '2 Mai 2019', '"2 Mai 2019"'],
   ['json', '{"k": 9007199254740993}', '{"k": 9007199254740993}'],
   ['json', '{},"b":{}', '"{},\\"b\\":{}"'],
   ['string', ' 007 ', '" 007 "'],
@@ -149,6 +166,45 @@ test('unfit rows are named by line and offset, and their neighbours pass', async
   assert.deepEqual([rejects[2].offset, rejects[2].base64], [18, btoa('x,\xff')]);
 });
 
+const ambiguous: [RegExp, string, Partial<RowFormat>?][] = [
+  [/3 cells, but Fields names 2\. .*end Fields with a comma/, 'Smith, John,'],
+  [/2 cells, but Fields names 2, and 1 more must follow empty/, 'a,b,\nx,'],
+  [/3 cells, but Fields names 2, and 1 more/, 'x,y,z', { trailingDelimiters: 1 }],
+  [/If its delimiter is ; then say so in FieldSplit/, 'x;y'],
+  [/If its delimiter is \\t then/, 'x\ty'],
+  [/3 cells, but Fields names 2\. Set Quote/, '"Smith, John",y'],
+  [/each cell is in quotes\. Set Quote/, '"x","y"'],
+  [/cell 2 is quoted as in CSV\. Set Quote/, 'x,"a ""b"" c"'],
+  [/IdField a is a number that a spreadsheet has rounded/, '1.23457E+15,y', { idField: 'a' }],
+];
+for (const [message, content, format] of ambiguous) {
+  test(`a row is set aside: ${message.source}`, async () => {
+    const { documents, rejects } = await encode(content, format);
+    assert.deepEqual([documents, rejects.length], [[], 1]);
+    assert.match(rejects[0].reason, message);
+  });
+}
+
+test('quotes that may be text are kept with a warning, and all are kept if the user says so', async () => {
+  const doubted = await encode('x,"y"');
+  assert.deepEqual(doubted.documents, [{ a: 'x', b: '"y"' }]);
+  assert.match(doubted.warning!, /some cells are in quotes, which were kept/);
+  const { documents, warning } = await encode('"x","a ""b"" c"', { hasLiteralQuotes: true });
+  assert.deepEqual([documents, warning], [[{ a: '"x"', b: '"a ""b"" c"' }], undefined]);
+});
+
+test('a whole number is one id, however it is spelled', async () => {
+  const fields = [{ name: 'a', kind: 'integer' as const }, ...strings('b')];
+  assert.deepEqual((await encode('7,x\n007,x\n 7.0,x', { fields, idField: 'a' })).ids, ['7', '7', '7']);
+  assert.deepEqual((await encode('007,x', { idField: 'a' })).ids, ['007']);
+});
+
+test('a header that cannot be decoded does not cost the first row', async () => {
+  const content = Buffer.from('\x81,b\nx,y', 'latin1');
+  const { documents, rejects } = await encode(content, { hasHeader: true, encoding: 'gbk' });
+  assert.deepEqual([documents, rejects.length], [[{ a: 'x', b: 'y' }], 1]);
+});
+
 test('a row over the limit is rejected, and the next is read', async () => {
   const { documents, rejects } = await encode(`a,${'x'.repeat(MAX_ROW_BYTES + 100_000)}\nx,y\n`);
   assert.deepEqual(documents, [{ a: 'x', b: 'y' }]);
@@ -162,6 +218,10 @@ const unreadable: [RegExp, string | Buffer, Partial<RowFormat>?][] = [
   [/is gzip/, Buffer.from('1f8b0800', 'hex')],
   [/mark of UTF-8/, `\ufeff${clean}`, { encoding: 'gbk' }],
   [/header has the order b,a/, `b,a\n${clean}`, { hasHeader: true }],
+  [/header has the order B,A,town/, 'B,A,town\nx,y,z', { hasHeader: true, fields: strings('a', 'b', 'city') }],
+  [/header is in quotes\. Set Quote/, `"a","b"\n${clean}`],
+  [/starts with sep=; but FieldSplit is ,/, 'sep=;\nx;y'],
+  [/is a workbook/, Buffer.from('d0cf11e0a1b1', 'hex')],
   [/line 2 is not closed/, `x,y\nx,"${'y,z\n'.repeat(MAX_ROW_BYTES / 4 + 1)}`, { quote: '"' }],
 ];
 for (const [message, content, format] of unreadable)

@@ -143,7 +143,10 @@ export class Site {
     args = ['load', 'basicConf', 'tableConf', 'false'],
     program = [process.execPath, resolve('dist/cli/main.js')],
   ) {
-    const child = spawn(program[0], [...program.slice(1), ...args], { cwd: this.directory });
+    const child = spawn(program[0], [...program.slice(1), ...args], {
+      cwd: this.directory,
+      env: { ...process.env, PWD: this.directory },
+    });
     this.t.after(() => child.kill('SIGKILL'));
     const status = new Promise<number | null>((resolve) => child.on('close', resolve));
     const ended = Promise.all([status, text(child.stdout), text(child.stderr)]);

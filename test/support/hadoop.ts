@@ -65,10 +65,10 @@ async function createStores(directory: string) {
   await keytool('trust.jks', '-importcert', '-noprompt', '-file', 'server.pem');
 }
 
-/** Maven Central has the jars but not the launch scripts, so this stands for `hadoop jar` and `hadoop fs`. */
+/** Maven Central has the jars but not the launch scripts, so this stands for `hadoop jar`, `fs` and `CLASSNAME`. */
 function hadoopScript(classpath: string) {
   return `#!/bin/sh
-case $1 in jar) main=org.apache.hadoop.util.RunJar ;; fs) main=org.apache.hadoop.fs.FsShell ;; *) exit 2 ;; esac
+case $1 in jar) main=org.apache.hadoop.util.RunJar ;; fs) main=org.apache.hadoop.fs.FsShell ;; org.*) main=$1 ;; *) exit 2 ;; esac
 shift
 exec java -Xmx256m ${quickJvm.join(' ')} $HADOOP_OPTS -cp "$HADOOP_CONF_DIR${delimiter}"'${classpath}' $main "$@"
 `;

@@ -6,6 +6,8 @@ export class Cells {
   bytes: Buffer = Buffer.alloc(0);
   /** Cells beyond the fields are counted, but have no bounds. */
   count = 0;
+  /** The count, less the empty cells at the end. */
+  filled = 0;
   readonly starts: Int32Array;
   readonly ends: Int32Array;
   isAscii = true;
@@ -25,7 +27,7 @@ export class Cells {
 
   /** Returns what is wrong with the quoting, if anything is. */
   split(bytes: Buffer, start: number, end: number): string | undefined {
-    this.count = this.size = 0;
+    this.count = this.filled = this.size = 0;
     if (this.#quote !== undefined) return this.#splitQuoted(bytes, start, end, this.#quote);
     const first = this.#delimiter[0]!;
     const width = this.#delimiter.length;
@@ -66,6 +68,7 @@ export class Cells {
       this.ends[this.count] = end;
     }
     this.count++;
+    if (end > start) this.filled = this.count;
     this.size += end - start;
   }
 

@@ -1,11 +1,13 @@
 import { isUtf8 } from 'node:buffer';
 import iconv from 'iconv-lite';
 import { MAX_ID_BYTES, type BulkBody } from '../../elastic/bulk.js';
+import { Char } from '../../rows/ascii.js';
 import { isUtf16, type InputFile, type RowFormat } from '../contract.js';
 import { Cells } from './cells.js';
-import { fileKey, OFFSET_LENGTH, writeOffset } from './ids.js';
-import { Constant, MAX_ESCAPED_WIDTH, ViewCache, viewOf, writePlain, writeString } from './json-bytes.js';
-import { otherFormat } from './other-formats.js';
+import { fileKey, hashId, OFFSET_LENGTH, writeOffset } from './ids.js';
+import { Constant, isJsonNumber, MAX_ESCAPED_WIDTH, ViewCache, viewOf, writePlain, writeString } from './json-bytes.js';
+import { Layout } from './layout.js';
+import { otherFormat, UnreadableFile } from './other-formats.js';
 import { BYTE_ORDER_MARK, MAX_ROW_BYTES } from './records.js';
 import { spell } from './spellings.js';
 
@@ -26,12 +28,16 @@ const KEPT_OF_LONG_ROW = 1024;
 /** More than a value can grow by being respelled. */
 const SLACK = 16;
 
+/** What a spreadsheet makes of a long number. Rows with different keys would replace each other. */
+const ROUNDED_NUMBER = /^\d([.,]\d+)?E\+\d\d$/;
+
 const startsWithMark = (row: Buffer): boolean => BYTE_ORDER_MARK.every((byte, at) => row[at] === byte);
 
 /** Turns rows into the lines of a bulk request. It does no input or output. */
 export class RowEncoder {
   /** Of the last row's IdField. */
   idHash = 0;
+  readonly layout: Layout;
 
   readonly #cells: Cells;
   readonly #keys: readonly Constant[];
@@ -43,12 +49,12 @@ export class RowEncoder {
   readonly #encoding: string | undefined;
   #positionStart = ID_START;
   #idEnd = POSITION_END;
-  #isFirstRow = false;
   #path = '';
 
   constructor(private readonly format: RowFormat) {
     const { fields, idField, nullValue, encoding } = format;
     this.#cells = new Cells(format);
+    this.layout = new Layout(format, this.#cells);
     this.#keys = fields.map(({ name }) => new Constant(`,${JSON.stringify(name)}:`));
     this.#overhead = this.#keys.reduce((sum, key) => sum + key.length + SLACK, 256 + MAX_ESCAPED_WIDTH * MAX_ID_BYTES);
     this.#idCell = fields.findIndex(({ name }) => name === idField);
@@ -57,11 +63,11 @@ export class RowEncoder {
     this.#encoding = isUtf16(format) ? undefined : encoding;
   }
 
-  open({ path, date }: InputFile, isAtStart: boolean): void {
+  open({ path, date }: InputFile): void {
     this.#positionStart = new Constant(`${ACTION_START}"_id":"${fileKey(path)}`);
     // With the date as its version, a key's row from a later directory wins, in whatever order they are sent.
     this.#idEnd = new Constant(`,"version":${Number(date)},"version_type":"external_gte"}}\n`);
-    this.#isFirstRow = isAtStart;
+    this.layout.open(path);
     this.#path = path;
   }
 
@@ -88,33 +94,18 @@ export class RowEncoder {
   #encodeUtf8(bytes: Buffer, start: number, end: number, offset: number, body: BulkBody): Unfit | undefined {
     const cells = this.#cells;
     let problem = cells.split(bytes, start, end);
-    if (problem === undefined && this.#isBlank()) return undefined;
-    if (this.#isFirstRow && this.#isHeader()) return undefined;
+    if (problem === undefined && this.layout.isBlank()) return undefined;
+    if (this.layout.isHeading(bytes, start, end)) return undefined;
     if (!cells.isAscii && !isUtf8(bytes.subarray(start, end)))
-      problem = 'the row is not UTF-8 text. If the file is in another encoding, name it in Encoding';
-    problem ??= this.#shapeProblem();
+      problem =
+        'the row is not UTF-8 text. If the file is in another encoding, name it in Encoding, as in windows-1252';
+    problem ??= this.layout.problem() ?? this.#idProblem();
     if (problem !== undefined) return this.#unreadable(problem, bytes.subarray(start, end), offset);
     return this.#write(offset, body);
   }
 
   #refuseFile(problem: string): never {
-    throw new Error(`cannot read ${this.#path}: ${problem}`);
-  }
-
-  #isBlank(): boolean {
-    const cells = this.#cells;
-    return cells.size === 0 || (cells.count === 1 && this.#keys.length > 1 && cells.text(0).trim() === '');
-  }
-
-  #isHeader(): boolean {
-    this.#isFirstRow = false;
-    const { fields, hasHeader } = this.format;
-    if (this.#cells.count !== fields.length || fields.length === 1) return hasHeader;
-    const names = fields.map(({ name }) => name.toLowerCase());
-    const found = fields.map((_, position) => this.#cells.text(position).trim().toLowerCase());
-    if (!names.every((name) => found.includes(name))) return hasHeader;
-    if (names.every((name, position) => name === found[position])) return true;
-    return this.#refuseFile(`its header has the order ${found.join(',')}, but Fields has ${names.join(',')}`);
+    throw new UnreadableFile(this.#path, problem);
   }
 
   #isAbsent(position: number): boolean {
@@ -123,16 +114,16 @@ export class RowEncoder {
     return this.#nullValue !== undefined && cells.equals(position, this.#nullValue);
   }
 
-  #shapeProblem(): string | undefined {
-    const { count, starts, ends } = this.#cells;
-    const { fields, idField } = this.format;
-    if (count === 1 && fields.length > 1)
-      return `the row has 1 cell, but Fields names ${fields.length}. Check FieldSplit`;
-    if (count !== fields.length) return `the row has ${count} cells, but Fields names ${fields.length}`;
+  #idProblem(): string | undefined {
     const id = this.#idCell;
     if (id < 0) return undefined;
+    const { bytes, starts, ends } = this.#cells;
+    const { idField } = this.format;
     if (this.#isAbsent(id)) return `the IdField ${idField} is empty`;
-    return ends[id]! - starts[id]! > MAX_ID_BYTES ? `the IdField ${idField} is over ${MAX_ID_BYTES} bytes` : undefined;
+    if (ends[id]! - starts[id]! > MAX_ID_BYTES) return `the IdField ${idField} is over ${MAX_ID_BYTES} bytes`;
+    if (bytes[ends[id]! - 3] === Char.plus && ROUNDED_NUMBER.test(this.#cells.text(id)))
+      return `the IdField ${idField} is a number that a spreadsheet has rounded. Export that column as text`;
+    return undefined;
   }
 
   #writePosition(out: DataView, at: number, offset: number): number {
@@ -141,12 +132,19 @@ export class RowEncoder {
 
   #writeId(out: DataView, at: number): number {
     const { bytes, starts, ends } = this.#cells;
-    const start = starts[this.#idCell]!;
-    const end = ends[this.#idCell]!;
-    let hash = 0;
-    for (let from = start; from < end; from++) hash = Math.imul(hash ^ bytes[from]!, 0x01000193);
-    this.idHash = hash >> 1;
-    return this.#idEnd.write(out, writeString(out, ID_START.write(out, at), this.#sources.of(bytes), start, end));
+    const id = this.#idCell;
+    const source = this.#sources.of(bytes);
+    const idStart = ID_START.write(out, at);
+    // 7, 007 and 7.0 are one key.
+    const isRespelled =
+      this.format.fields[id]!.kind === 'integer' && !isJsonNumber(source, starts[id]!, ends[id]!, false);
+    const digits = isRespelled ? spell('integer', this.#cells.text(id))?.json : undefined;
+    const idEnd =
+      digits && !digits.startsWith('"')
+        ? writeString(out, idStart, viewOf(digits), 0, digits.length)
+        : writeString(out, idStart, source, starts[id]!, ends[id]!);
+    this.idHash = hashId(out, idStart, idEnd);
+    return this.#idEnd.write(out, idEnd);
   }
 
   #write(offset: number, body: BulkBody): Unfit | undefined {
@@ -179,15 +177,17 @@ export class RowEncoder {
       };
     }
     // The first key's comma becomes the opening brace.
-    out[brace] = 0x7b;
+    out[brace] = Char.openBrace;
     at = Math.max(at, brace + 1);
-    out[at++] = 0x7d;
-    out[at++] = 0x0a;
+    out[at++] = Char.closeBrace;
+    out[at++] = Char.newline;
     body.endItem(at);
     return undefined;
   }
 
   #unreadable(reason: string, row: Buffer, offset: number): Unfit {
+    // If this was the header, the next row must not be skipped in its place.
+    this.layout.isKnown = true;
     const action = Buffer.alloc(this.#positionStart.length + OFFSET_LENGTH + POSITION_END.length + SLACK);
     const length = this.#writePosition(viewOf(action), 0, offset);
     const bulk = `${action.toString('utf8', 0, length)}{"${GUARD}":${JSON.stringify(row.toString())}}\n`;

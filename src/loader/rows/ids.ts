@@ -21,3 +21,10 @@ export function writeOffset(out: DataView, at: number, offset: number): number {
   }
   return at + OFFSET_LENGTH;
 }
+
+/** Tells batches that may share a key. It is a small integer, which a Set holds without allocating. */
+export function hashId(bytes: DataView, start: number, end: number): number {
+  let hash = 0;
+  for (let at = start; at < end; at++) hash = Math.imul(hash ^ bytes.getUint8(at), 0x01000193);
+  return hash >> 1;
+}

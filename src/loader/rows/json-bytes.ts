@@ -1,15 +1,8 @@
 // The usual cells, copied from bytes to bytes. Each writer takes the place to write at, and returns the next one.
+import { Char } from '../../rows/ascii.js';
 import type { CellKind } from '../contract.js';
 
-const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
-const MINUS = 0x2d;
-const DOT = 0x2e;
-const ZERO = 0x30;
-const NINE = 0x39;
-const SPACE = 0x20;
-const T = 0x54;
-const Z = 0x5a;
+const { quote: QUOTE, backslash: BACKSLASH, minus: MINUS, dot: DOT, zero: ZERO, nine: NINE, space: SPACE, T, Z } = Char;
 const TRUE = Buffer.from('true');
 const FALSE = Buffer.from('false');
 
@@ -37,7 +30,7 @@ const escapes = Array.from({ length: BACKSLASH + 1 }, (_, byte) =>
 );
 
 /** For a few bytes a loop is quicker than a call of Buffer's `copy`. */
-export function writeBytes(out: DataView, at: number, bytes: DataView, from: number, end: number): number {
+function writeBytes(out: DataView, at: number, bytes: DataView, from: number, end: number): number {
   for (; from + 4 <= end; from += 4, at += 4) out.setInt32(at, bytes.getInt32(from, true), true);
   while (from < end) out.setUint8(at++, bytes.getUint8(from++));
   return at;
@@ -90,7 +83,7 @@ function skipDigits(bytes: DataView, at: number, end: number): number {
   return at;
 }
 
-function isJsonNumber(bytes: DataView, start: number, end: number, mayHaveFraction: boolean): boolean {
+export function isJsonNumber(bytes: DataView, start: number, end: number, mayHaveFraction: boolean): boolean {
   const first = bytes.getUint8(start) === MINUS ? start + 1 : start;
   const point = skipDigits(bytes, first, end);
   if (point === first || (bytes.getUint8(first) === ZERO && point > first + 1)) return false;

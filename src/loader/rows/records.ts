@@ -1,11 +1,13 @@
 import iconv from 'iconv-lite';
+import { Char } from '../../rows/ascii.js';
+import type { Bytes } from '../content.js';
 import { isUtf16, type RowFormat } from '../contract.js';
+import { UnreadableFile } from './other-formats.js';
 
 export const MAX_ROW_BYTES = 8 << 20;
 export const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf] as const;
 
-const LF = 0x0a;
-const CR = 0x0d;
+const { newline: LF, return: CR } = Char;
 const EMPTY: Buffer = Buffer.alloc(0);
 
 function find(chunk: Buffer, byte: number, start: number): number {
@@ -104,8 +106,9 @@ export class RecordReader {
     this.#piecesLength += piece.length;
     // Setting it aside as one long row would drop every row that the quote swallowed.
     if (this.#piecesLength > MAX_ROW_BYTES && this.#lineEnds >= this.#nextLine)
-      throw new Error(
-        `cannot read ${this.path}: a quote in the row on line ${this.#nextLine} is not closed within ${MAX_ROW_BYTES >> 20} MB`,
+      throw new UnreadableFile(
+        this.path,
+        `a quote in the row on line ${this.#nextLine} is not closed within ${MAX_ROW_BYTES >> 20} MB`,
       );
   }
 
@@ -140,7 +143,7 @@ export class RecordReader {
 }
 
 /** Feeds a reader, and pauses whenever it may have records. Pausing at each record would cost a promise for each. */
-export async function* feed(reader: RecordReader, chunks: AsyncIterable<Buffer>): AsyncGenerator<void> {
+export async function* feed(reader: RecordReader, chunks: Bytes): AsyncGenerator<void> {
   // In UTF-16 the line ends cannot be found before decoding.
   const decode = isUtf16(reader.format) ? toUtf8(reader.format.encoding!, reader.path) : undefined;
   for await (const chunk of chunks) yield reader.push(decode?.(chunk) ?? chunk);
@@ -155,7 +158,7 @@ function toUtf8(encoding: string, path: string): (chunk?: Buffer) => Buffer {
     try {
       return Buffer.from(chunk ? decoder.write(chunk) : (decoder.end() ?? ''));
     } catch {
-      throw new Error(`cannot read ${path}: it is not whole ${encoding} text`);
+      throw new UnreadableFile(path, `it is not whole ${encoding} text`);
     }
   };
 }

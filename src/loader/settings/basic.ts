@@ -1,5 +1,4 @@
-import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { readCatalogFile } from '../../config/catalog-file.js';
 import { clusterAt, nodeUrl, type ClusterSettings } from '../../config/cluster-settings.js';
 import { connectionReaders, connectionSettings } from '../../config/connection-properties.js';
@@ -7,6 +6,7 @@ import { readKerberosLogin, type KerberosLogin } from '../../config/hadoop-kerbe
 import { readHadoopSettings, type HadoopSettings } from '../../config/hadoop.js';
 import { readPropertyFile } from '../../config/properties.js';
 import { readBoolean, readClusterPort, readClusterUrl, readHost, wholeNumber } from '../../config/values.js';
+import { requiredFile } from './required-file.js';
 
 export interface BasicSettings {
   readonly directory: string;
@@ -55,9 +55,7 @@ const readers = {
 
 /** With the server's configuration directory, its way to reach the cluster is used wherever this file gives none. */
 export function readBasicSettings(directory: string, serverDirectory?: string): BasicSettings {
-  const path = join(directory, 'esParams.properties');
-  if (!existsSync(path)) throw new Error(`${path} does not exist. The first argument is the basicConf directory.`);
-  const file = readPropertyFile(path, readers);
+  const file = readPropertyFile(requiredFile(directory, 'esParams.properties', 'first', 'basicConf'), readers);
   const { EsNodes: named = [], securityMode = false, esSecurityMode = false, ...values } = file.values;
   const own = connectionSettings(file, (name) => resolve(directory, name));
   const server = serverDirectory === undefined ? undefined : readCatalogFile(serverDirectory, process.env).cluster;

@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import iconv from 'iconv-lite';
 import type { HadoopSettings } from '../../config/hadoop.js';
 import { isIndexExpression } from '../../config/index-names.js';
@@ -10,6 +8,8 @@ import { locate } from '../../hdfs/location.js';
 import type { RowFormat } from '../contract.js';
 import { periods, type Period } from '../periods.js';
 import { readDefinitions, typedFields, type IndexDefinition } from './definitions.js';
+import { EXAMPLES } from './examples.js';
+import { requiredFile } from './required-file.js';
 
 export interface TableSettings {
   /** As it was written. */
@@ -48,6 +48,7 @@ type ElementName = (typeof elementNames)[number];
 
 /** Leaves room in an index name's 255 bytes for what we add. */
 const MAX_NAME_BYTES = 200;
+const TRAILING_COMMAS = /,[\s,]*$/;
 
 function readTableName(text: string): string {
   if (!isIndexExpression(text) || /[*\s\p{Cc}]/u.test(text) || Buffer.byteLength(text) > MAX_NAME_BYTES)
@@ -100,16 +101,20 @@ class Elements {
 }
 
 function formatOf(elements: Elements, definition: IndexDefinition): RowFormat {
-  const fields = elements.required('Fields', (text) => typedFields(text, definition));
+  const fields = elements.required('Fields', (text) => typedFields(text.replace(TRAILING_COMMAS, ''), definition));
   const delimiter = elements.required('FieldSplit', readCharacter);
+  const quote = elements.optional('Quote', (text) => {
+    if (/^none$/i.test(text)) return null;
+    const character = readCharacter(text);
+    if (character !== delimiter && Buffer.byteLength(character + delimiter) === 2) return character;
+    throw new InvalidValue('and FieldSplit must be two different ASCII characters');
+  });
   return {
     fields,
     delimiter,
-    quote: elements.optional('Quote', (text) => {
-      const quote = readCharacter(text);
-      if (quote !== delimiter && Buffer.byteLength(quote + delimiter) === 2) return quote;
-      throw new InvalidValue('and FieldSplit must be two different ASCII characters');
-    }),
+    quote: quote ?? undefined,
+    hasLiteralQuotes: quote === null || undefined,
+    trailingDelimiters: TRAILING_COMMAS.exec(elements.required('Fields', String))?.[0].match(/,/g)?.length,
     hasHeader: elements.optional('Header', readBoolean) ?? false,
     encoding: elements.optional('Encoding', readEncoding),
     nullValue: elements.optional('NullValue', String),
@@ -120,14 +125,29 @@ function formatOf(elements: Elements, definition: IndexDefinition): RowFormat {
   };
 }
 
-function tableOf(element: XmlElement, definitions: ReadonlyMap<string, IndexDefinition>): TableSettings {
+function tableOf(
+  element: XmlElement,
+  definitions: ReadonlyMap<string, IndexDefinition>,
+  hadoop: HadoopSettings,
+): TableSettings {
+  const readUrl = (text: string): string => {
+    try {
+      locate(text, hadoop);
+      return text;
+    } catch (error) {
+      throw new InvalidValue(`cannot be used: ${(error as Error).message}`);
+    }
+  };
   const elements = new Elements(element);
   const name = elements.required('TableName', readTableName);
   const index = name.toLowerCase();
   const definition = definitions.get(index);
-  if (!definition) throw new Error(`${element.place}: createIndex.properties has no line for the table ${name}.`);
+  if (!definition)
+    throw new Error(
+      `${element.place}: createIndex.properties has no line for the table ${name}. Add ${name}={"mappings": ...}.`,
+    );
   const mode = elements.required('Mode', oneOf('full', 'append', 'periodic'));
-  const input = elements.required('InputPath', String);
+  const input = elements.required('InputPath', readUrl);
   const own = `${input.replace(/\/+$/, '')}/_elastigres/${index}`;
   return {
     name,
@@ -135,8 +155,8 @@ function tableOf(element: XmlElement, definitions: ReadonlyMap<string, IndexDefi
     mode,
     period: mode === 'periodic' ? elements.required('Period', oneOf(...periods)) : undefined,
     input,
-    status: elements.optional('StatusConfig', String) ?? `${own}/status`,
-    failures: elements.optional('FailurePath', String) ?? `${own}/failures`,
+    status: elements.optional('StatusConfig', readUrl) ?? `${own}/status`,
+    failures: elements.optional('FailurePath', readUrl) ?? `${own}/failures`,
     format: formatOf(elements, definition),
     definition,
     replacedFiles: elements.optional('ReplacedFiles', oneOf('keep', 'remove')),
@@ -153,20 +173,17 @@ function requireApart(tables: readonly TableSettings[], hadoop: HadoopSettings):
     const owner = taken.get(placeOf(table.status));
     if (owner) throw new Error(`the StatusConfig of ${table.name} is also ${owner}. Give it a directory of its own.`);
     taken.set(placeOf(table.status), `that of ${table.name}`);
-    placeOf(table.failures);
   }
 }
 
 export function readTables(directory: string, hadoop: HadoopSettings): TableSettings[] {
-  const definitionsFile = join(directory, 'createIndex.properties');
-  if (!existsSync(definitionsFile))
-    throw new Error(`${definitionsFile} does not exist. The second argument is the tableConf directory.`);
-  const definitions = readDefinitions(definitionsFile);
+  const definitions = readDefinitions(requiredFile(directory, 'createIndex.properties', 'second', 'tableConf'));
   const tables = filesIn(directory, '.xml')
     .map(readXml)
     .flatMap((root) => (root.name.toLowerCase() !== 'table' && root.children.length > 0 ? root.children : [root]))
-    .map((element) => tableOf(element, definitions));
-  if (tables.length === 0) throw new Error(`${directory} has no .xml file that describes a table.`);
+    .map((element) => tableOf(element, definitions, hadoop));
+  if (tables.length === 0)
+    throw new Error(`${directory} has no .xml file that describes a table. Copy one from ${EXAMPLES}/tableConf.`);
   requireApart(tables, hadoop);
   return tables;
 }

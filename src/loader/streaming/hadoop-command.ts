@@ -1,8 +1,10 @@
-import { spawn } from 'node:child_process';
+import { spawn, type ChildProcessByStdio } from 'node:child_process';
 import { once } from 'node:events';
 import { copyFileSync, existsSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import which from 'which';
 import type { KerberosLogin } from '../../config/hadoop-kerberos.js';
 import type { HadoopSettings } from '../../config/hadoop.js';
@@ -18,6 +20,8 @@ export interface Submission {
 }
 
 const LINES_KEPT = 5;
+/** For each step of stopping a job. Hadoop's client waits a quarter of an hour for a ResourceManager. */
+const STOP_TIMEOUT = 30_000;
 
 // The site's own logging may hide the lines that tell how the job is doing.
 const logging = `log4j.rootLogger=WARN,console
@@ -77,22 +81,54 @@ export class HadoopCommand {
     this.#jar = findStreamingJar(this.#command, settings);
   }
 
-  /** Resolves when the job has succeeded. */
-  async run(submission: Submission, onLine: (line: string) => void): Promise<void> {
-    const client = spawn(this.#command, this.#arguments(submission), {
-      cwd: submission.directory,
-      env: this.#environment(submission.directory),
-      stdio: ['ignore', 'ignore', 'pipe'],
-    });
+  /** Resolves when the job has succeeded. The signal kills it. */
+  async run(submission: Submission, onLine: (line: string) => void, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    const client = this.#spawn(this.#arguments(submission), submission.directory);
+    let onId!: (id: string) => void;
+    const id = new Promise<string>((resolve) => (onId = resolve));
     const last: string[] = [];
     createInterface({ input: client.stderr }).on('line', (line) => {
       onLine(line);
+      const running = /^Running job: (job_\w+)/.exec(line);
+      if (running) onId(running[1]!);
       // Stack frames and counters are indented.
       if (/^\S/.test(line) && !/^(Counters:|Streaming Command Failed)/.test(line) && last.push(line) > LINES_KEPT)
         last.shift();
     });
-    const [status, signal] = (await once(client, 'close')) as [number | null, string | null];
-    if (status !== 0) throw new Error(`hadoop ended with ${signal ?? `status ${status}`}: ${last.join(' / ')}`);
+    const closed = once(client, 'close') as Promise<[status: number | null, signal: string | null]>;
+    const ended = await once(client, 'close', { signal }).then(
+      () => closed,
+      () => undefined,
+    );
+    if (!ended) {
+      // A job that is being submitted can only be killed once it has an id.
+      const known = await Promise.race([
+        id,
+        closed.then(() => undefined),
+        sleep(STOP_TIMEOUT, undefined, { ref: false }),
+      ]);
+      client.kill();
+      if (known) await this.#kill(known, submission.directory);
+      throw new Error(`the loader was stopped${known ? `, and has killed ${known}` : ''}`);
+    }
+    const [status, killer] = ended;
+    if (status !== 0) throw new Error(`hadoop ended with ${killer ?? `status ${status}`}: ${last.join(' / ')}`);
+  }
+
+  /** Runs the class behind `mapred job`, as only the `hadoop` command is known to be here. */
+  async #kill(id: string, directory: string): Promise<void> {
+    const killer = this.#spawn(['org.apache.hadoop.mapred.JobClient', '-kill', id], directory, STOP_TIMEOUT);
+    killer.stderr.resume();
+    const [status] = (await once(killer, 'close')) as [number | null];
+    if (status !== 0)
+      throw new Error(`the loader was stopped, but ${id} may still run. End it with mapred job -kill ${id}`);
+  }
+
+  /** Detached, so that Ctrl-C reaches only us, and does not end a client whose job we have yet to hear of. */
+  #spawn(args: readonly string[], cwd: string, timeout?: number): ChildProcessByStdio<null, null, Readable> {
+    const env = this.#environment(cwd);
+    return spawn(this.#command, args, { cwd, env, timeout, detached: true, stdio: ['ignore', 'ignore', 'pipe'] });
   }
 
   #arguments({ name, tasks, output }: Submission): string[] {

@@ -38,7 +38,7 @@ function write(stream: NodeJS.WriteStream, lines: readonly string[]): Promise<vo
 }
 
 /** Hadoop keeps the output of one attempt only, so a task that is run again sets no row aside twice. */
-function emit(...outputs: Output[]): Promise<void> {
+function emit(outputs: readonly Output[]): Promise<void> {
   return write(
     process.stdout,
     outputs.map((output) => JSON.stringify(output)),
@@ -66,18 +66,19 @@ async function run({ number, parts }: Task): Promise<void> {
   setInterval(() => void counters.report(), REPORT_INTERVAL);
   const events: JobEvents = {
     onRejects: async (rejects) => {
-      for (const reject of rejects) await emit({ kind: 'reject', reject });
+      await emit(rejects.map((reject) => ({ kind: 'reject', reject })));
       counters.rejected += rejects.length;
     },
+    onWarning: (message) => emit([{ kind: 'warning', message }]),
     onProgress: (rows) => void (counters.settled += rows),
   };
   const shipper = new Shipper(connect(orders), orders.job, events);
   const files = open(orders.input);
   const lines: Record<string, number> = {};
-  await emit({ kind: 'task', number });
+  await emit([{ kind: 'task', number }]);
   try {
     for (const part of parts) lines[part.file.path] = await shipPart(shipper, files, orders.job.format, part);
-    await emit({ kind: 'done', counts: await shipper.finish(), lines });
+    await emit([{ kind: 'done', counts: await shipper.finish(), lines }]);
   } finally {
     await shipper.abandon();
   }

@@ -1,20 +1,11 @@
 import type { FileSystem } from '../../hdfs/contract.js';
-import type { InputFile, RowFormat } from '../contract.js';
-import { contentOf } from '../local-runner.js';
+import { contentOf, storedBytes } from '../content.js';
+import type { RowFormat } from '../contract.js';
 import { feed, RecordReader } from '../rows/records.js';
 import type { Shipper } from '../shipper.js';
 import type { Part } from './protocol.js';
 
-type RowTaker = Pick<Shipper, 'open' | 'add' | 'flush'>;
-
-async function* tailOf(files: FileSystem, { path, length }: InputFile, offset: number): AsyncGenerator<Buffer> {
-  let left = length - offset;
-  for await (const chunk of files.read(path, { offset, length: left })) {
-    left -= chunk.length;
-    yield chunk;
-  }
-  if (left > 0) throw new Error(`cannot read ${path}: it became shorter while it was being read`);
-}
+type RowTaker = Pick<Shipper, 'open' | 'skipTo' | 'add' | 'flush'>;
 
 /** Gives a part's rows the offsets that a reader of the whole file would, and returns how many lines it has. */
 export async function shipPart(shipper: RowTaker, files: FileSystem, format: RowFormat, part: Part): Promise<number> {
@@ -25,8 +16,9 @@ export async function shipPart(shipper: RowTaker, files: FileSystem, format: Row
   const limit = end === file.length ? Infinity : end;
   const reader = new RecordReader(format, file.path);
   let lines = 0;
-  shipper.open(file, start === 0);
-  for await (const _ of feed(reader, start === 0 ? contentOf(files, file) : tailOf(files, file, base))) {
+  shipper.open(file);
+  if (start > 0) await shipper.skipTo(start, contentOf(files, file));
+  for await (const _ of feed(reader, start === 0 ? contentOf(files, file) : storedBytes(files, file, base))) {
     while (reader.next()) {
       const offset = base + reader.offset;
       if (offset >= limit) return lines;

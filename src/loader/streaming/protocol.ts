@@ -47,4 +47,5 @@ export interface Task {
 export type Output =
   | { readonly kind: 'task'; readonly number: number }
   | { readonly kind: 'reject'; readonly reject: Reject }
+  | { readonly kind: 'warning'; readonly message: string }
   | { readonly kind: 'done'; readonly counts: JobCounts; readonly lines: Readonly<Record<string, number>> };

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import type { FileSystem } from '../../hdfs/contract.js';
+import { readWhole } from '../../hdfs/files.js';
 import type { JobCounts, JobEvents, Reject } from '../contract.js';
 import type { Output, Task } from './protocol.js';
 
@@ -24,7 +24,7 @@ async function outputsByTask(files: FileSystem, directory: string): Promise<Map<
   for (const { name } of await files.list(directory)) {
     if (!name.startsWith('part-')) continue;
     const path = posix.join(directory, name);
-    const [heading] = (await buffer(files.read(path, { length: HEADING_LENGTH }))).toString().split('\n');
+    const [heading] = (await readWhole(files, path, { length: HEADING_LENGTH })).toString().split('\n');
     if (heading) paths.set((JSON.parse(heading) as Extract<Output, { kind: 'task' }>).number, path);
   }
   return paths;
@@ -35,18 +35,19 @@ export async function collectResults(
   files: FileSystem,
   directory: string,
   tasks: readonly Task[],
-  { onRejects, onProgress }: JobEvents,
+  { onRejects, onWarning, onProgress }: JobEvents,
 ): Promise<JobCounts> {
   const paths = await outputsByTask(files, directory);
   const totals: JobCounts = {};
   const linesBefore = new Map<string, number>();
-  const placed = (reject: Reject): Reject => ({ ...reject, line: reject.line! + (linesBefore.get(reject.file) ?? 0) });
+  const placed = (reject: Reject): Reject => ({ ...reject, line: reject.line + (linesBefore.get(reject.file) ?? 0) });
   for (const { number } of tasks) {
     const path = paths.get(number);
     let last: Output | undefined;
     for await (const outputs of path ? outputsIn(files, path) : []) {
       const rejects = outputs.flatMap((output) => (output.kind === 'reject' ? [placed(output.reject)] : []));
       if (rejects.length > 0) await onRejects(rejects);
+      for (const output of outputs) if (output.kind === 'warning') await onWarning(output.message);
       last = outputs.at(-1) ?? last;
     }
     // A site may let a job succeed although some of its tasks failed.

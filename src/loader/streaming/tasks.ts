@@ -1,3 +1,4 @@
+import { isGzip } from '../content.js';
 import { hasRowPerLine, type InputFile, type Job } from '../contract.js';
 import type { Part, Task } from './protocol.js';
 
@@ -18,7 +19,7 @@ export function planTasks({ files, format }: Pick<Job, 'files' | 'format'>, size
   const tasks: { number: number; parts: Part[] }[] = [];
   let filled = 0;
   for (const file of files) {
-    const isSplittable = hasRowPerLine(format) && !file.path.endsWith('.gz');
+    const isSplittable = hasRowPerLine(format) && !isGzip(file);
     for (const part of partsOf(file, isSplittable ? limit : Infinity)) {
       const length = part.end - part.start;
       if (tasks.length === 0 || part.start > 0 || filled + length > limit) {

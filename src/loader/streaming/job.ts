@@ -5,29 +5,25 @@ import { tmpdir } from 'node:os';
 import { join, posix } from 'node:path';
 import type { HadoopSettings } from '../../config/hadoop.js';
 import { readSetting, wholeNumber } from '../../config/values.js';
-import type { FileSystem } from '../../hdfs/contract.js';
+import type { FileSystem, FileSystemOptions } from '../../hdfs/contract.js';
 import { readWhole } from '../../hdfs/files.js';
 import { openFileSystem } from '../../hdfs/open.js';
 import { WebHdfs } from '../../hdfs/webhdfs.js';
-import type { Job, JobCounts, JobEvents, JobRunner } from '../contract.js';
+import type { Job, JobCounts, JobEvents } from '../contract.js';
 import { sizeOf } from '../directories.js';
 import type { BasicSettings } from '../settings/basic.js';
 import { HadoopCommand } from './hadoop-command.js';
 import { writePayload } from './payload.js';
-import type { Access, Orders } from './protocol.js';
+import { Shipped, type Access, type Orders } from './protocol.js';
 import { collectResults } from './results.js';
 import { planTasks } from './tasks.js';
 
-export type YarnSettings = Pick<
+type YarnSettings = Pick<
   BasicSettings,
   'hadoop' | 'cluster' | 'login' | 'usesKerberosForHadoop' | 'usesKerberosForCluster'
 >;
 
 const DEFAULT_TASK_SIZE = 128 * 2 ** 20;
-
-export function usesYarn(hadoop: HadoopSettings): boolean {
-  return hadoop.get('mapreduce.framework.name')?.toLowerCase() === 'yarn';
-}
 
 function taskSize(hadoop: HadoopSettings): number {
   const name = 'elastigres.yarn.task-bytes';
@@ -39,7 +35,7 @@ async function accessTo(files: FileSystem, path: string): Promise<Access> {
 }
 
 /** One job, with file systems of its own, so that the tokens that its tasks get end with it. */
-class StreamingJob {
+export class StreamingJob {
   readonly #input: FileSystem;
   readonly #scratch: FileSystem;
   /** As Hadoop names it, which differs from `base` where `fs.SCHEME.url` moves a file system's root. */
@@ -48,26 +44,26 @@ class StreamingJob {
   constructor(
     private readonly job: Job,
     private readonly settings: YarnSettings,
-    negotiate: ((host: string) => Promise<string>) | undefined,
+    options: FileSystemOptions,
   ) {
-    const { hadoop, usesKerberosForHadoop } = settings;
-    const options = { authorization: usesKerberosForHadoop ? negotiate : undefined };
+    const { hadoop } = settings;
     this.#scratchName = `${hadoop.get('elastigres.yarn.directory') ?? '/tmp'}/elastigres-${randomUUID()}`;
     this.#input = openFileSystem(job.input, hadoop, options);
     this.#scratch = openFileSystem(this.#scratchName, hadoop.with({ 'fs.permissions.umask-mode': '077' }), options);
   }
 
-  async run(events: JobEvents, log: (message: string) => void): Promise<JobCounts> {
+  /** `log` is told the job's id, its failed attempts and its counters. The signal kills it. */
+  async run(events: JobEvents, log: (message: string) => void, signal: AbortSignal): Promise<JobCounts> {
     const { job, settings } = this;
     const command = new HadoopCommand(settings.hadoop, settings.usesKerberosForHadoop ? settings.login : undefined);
     const tasks = planTasks(job, taskSize(settings.hadoop));
     const directory = await mkdtemp(join(tmpdir(), 'elastigres-'));
-    const removePayload = (): void => rmSync(directory, { recursive: true, force: true });
+    const remove = (path: string): void => rmSync(path, { recursive: true, force: true });
     const size = sizeOf(job.files);
     let read = 0;
     const onLine = (line: string): void => {
       // Hadoop has its copy by now, and the secrets should not be left behind if we are killed.
-      if (line.startsWith('Running job')) removePayload();
+      if (line.startsWith('Running job')) remove(join(directory, Shipped.directory));
       if (/^(Running job|The url to track|Task Id|\s+Rows )/.test(line)) log(line.trim());
       const percent = /^ map (\d+)%/.exec(line)?.[1];
       const advance = percent === undefined ? 0 : Math.round((size * Number(percent)) / 100) - read;
@@ -81,12 +77,16 @@ class StreamingJob {
       await writePayload(directory, await this.#orders(login?.principal), login);
       const name = `elastigres ${job.table} ${job.files[0]?.date}`;
       const paths = { tasks: `${this.#scratchName}/tasks`, output: `${this.#scratchName}/output` };
-      await command.run({ name, directory, ...paths }, onLine).catch(async (error: Error) => {
+      await command.run({ name, directory, ...paths }, onLine, signal).catch(async (error: Error) => {
+        if (signal.aborted) {
+          log(error.message);
+          throw new Error('its job on YARN did not finish');
+        }
         throw new Error(`the job on YARN failed: ${(await this.#lastTaskError()) ?? error.message}`);
       });
       return await collectResults(this.#scratch, this.#pathOf('output'), tasks, events);
     } finally {
-      removePayload();
+      remove(directory);
       await this.#scratch.delete(this.#scratch.base, { recursive: true }).catch((error: Error) => log(error.message));
       await Promise.all([this.#input.close(), this.#scratch.close()]);
     }
@@ -115,13 +115,4 @@ class StreamingJob {
     const last = reports.sort((first, second) => first.modified - second.modified).at(-1);
     return last && `${last.name}: ${(await readWhole(this.#scratch, last.path)).toString()}`;
   }
-}
-
-/** Runs each job as a Hadoop Streaming job. `log` is told its id, its failed attempts and its counters. */
-export function streamingRunner(
-  settings: YarnSettings,
-  negotiate: ((host: string) => Promise<string>) | undefined,
-  log: (message: string) => void,
-): JobRunner {
-  return (job, events) => new StreamingJob(job, settings, negotiate).run(events, log);
 }
