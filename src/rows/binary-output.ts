@@ -5,7 +5,7 @@ import type { ValueSink } from './values.js';
 
 /** PostgreSQL counts from 2000. */
 const EPOCH_SECONDS = 946_684_800;
-const JSONB_VERSION = 1;
+export const JSONB_VERSION = 1;
 const NUMERIC_NEGATIVE = 0x4000;
 const INET_FAMILY = { v4: 2, v6: 3 } as const;
 

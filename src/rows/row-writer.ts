@@ -2,6 +2,7 @@ import { sqlTypes } from '../sql/types.js';
 import { Char } from './ascii.js';
 import { BinarySink } from './binary-output.js';
 import { type Framing, type HitColumn, UnexpectedArrayError, type ZoneOffsets } from './contract.js';
+import { JsonbSink } from './jsonb-text.js';
 import type { Output } from './output.js';
 import { TextSink } from './text-output.js';
 import type { ValueSink, ValueSource } from './values.js';
@@ -31,6 +32,7 @@ export class RowWriter {
     this.sinks = this.columns.map(({ type, format }) => {
       // A varchar is the same in both formats, and does not depend on the session.
       if (type === 'varchar') return new TextSink(out, type, undefined);
+      if (type === 'jsonb' && this.isDataRow) return new JsonbSink(out, format);
       return format === 'text' ? new TextSink(out, type, zone) : new BinarySink(out, type);
     });
   }

@@ -15,14 +15,8 @@ const { colon, dot, minus, plus, space, zero } = Char;
  * by lower-case name. The time zone is no obstacle, as long as the encoder is given its offsets.
  */
 export function canEncodeDirectly(column: ColumnType, format: Format, settings: ReadonlyMap<string, string>): boolean {
-  return format === 'text' ? canEncodeText(column, settings) : column.type !== 'jsonb';
-}
-
-export function canEncodeText({ type }: ColumnType, settings: ReadonlyMap<string, string>): boolean {
-  switch (type) {
-    case 'jsonb':
-      // PostgreSQL sorts the keys and respells the numbers.
-      return false;
+  if (format === 'binary') return true;
+  switch (column.type) {
     case 'timestamptz':
       return /^iso\b/i.test(settings.get('datestyle') ?? 'ISO');
     case 'float8':
@@ -40,7 +34,7 @@ export class TextSink implements ValueSink {
   private date = civilDate(0);
 
   constructor(
-    private readonly out: Output,
+    protected readonly out: Output,
     private readonly type: SqlType,
     private readonly zone: ZoneOffsets | undefined,
   ) {}

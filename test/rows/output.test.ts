@@ -177,22 +177,35 @@ test('timestamps take the offsets of the time zone', async () => {
   }
 });
 
-test('PostgreSQL accepts any JSON as jsonb', async () => {
-  const values = fc.sample(
-    fc.jsonValue({ stringUnit: fc.constantFrom('a', '\0', '\\', 'u0000', '\ud83d', '\ude00', '//') }),
-    seeded(300),
+async function printedByPostgres(texts: (string | undefined)[]) {
+  const { rows } = await postgres.query('SELECT v::jsonb AS v FROM unnest($1::text[]) v', [texts]);
+  return rows.map(({ v }) => [v, `01${Buffer.from(v).toString('hex')}`]);
+}
+
+test('any JSON is written as jsonb prints it', async () => {
+  const jsonOf = (...units: string[]) =>
+    fc
+      .sample(fc.jsonValue({ stringUnit: fc.constantFrom(...units) }), seeded(300))
+      .map((value, i) => JSON.stringify([value], null, i % 2));
+  const numbers = '-0 -0.0 -0.5 0e5 0.00e1 1.10 1E3 1.5e+1 -1.250e-7 12345678901234567890.5e-3 1e400 0.001e2'.split(
+    ' ',
   );
-  const rows = encoded(
-    'flattened',
-    'jsonb',
-    false,
-    values.map((value) => JSON.stringify([value])),
-  );
-  assert.ok(rows.every(([text, binary]) => binary === `01${Buffer.from(text!).toString('hex')}`));
-  const { rows: counts } = await postgres.query('SELECT count(v::jsonb) FROM unnest($1::text[]) v', [
-    rows.map(([text]) => text),
-  ]);
-  assert.deepEqual(counts, [{ count: '300' }]);
+  const manyKeys = Array.from({ length: 60 }, (_, i) => `"k${(i * 7) % 50}":${i}`);
+  const texts = [
+    ...jsonOf('a', 'b', 'é', '😀', '"', '\\', '/', '\n', '\x1f', '\x7f', '\u2028'),
+    ...numbers.map((number) => `[${number}]`),
+    String.raw`{"b":1,"aa":{},"\u0061":[],"a":2,"\u00e9":"\/\u0041\ud83d\ude00\u000c","zz":null,"b":{"b":3,"b":4}}`,
+    `{${manyKeys.join()}}`,
+  ];
+  assert.deepEqual(encoded('flattened', 'jsonb', false, texts), await printedByPostgres(texts));
+
+  // PostgreSQL would refuse these as they are.
+  const mended = encoded('flattened', 'jsonb', false, jsonOf('a', '\0', '\\', 'u0000', '\ud83d', '\ude00', '//'));
+  assert.deepEqual(mended, await printedByPostgres(mended.map(([text]) => text)));
+  for (const number of ['[1e131072]', '[1e-16384]', '[0e-16384]', '[1e9999999999]']) {
+    await assert.rejects(printedByPostgres([number]), { code: '22003' });
+    assert.throws(() => encoded('flattened', 'jsonb', false, [number]), { code: '22003' });
+  }
 });
 
 const bucketValues: [SqlType, Value[], inputs?: string[]][] = [
@@ -241,5 +254,5 @@ test('settings that change the text of a type rule out encoding it directly', ()
   for (const type of ['timestamptz', 'float8', 'bytea'] as const) {
     assert.deepEqual([can(type, 'text'), can(type, 'text', odd), can(type, 'binary', odd)], [true, false, true]);
   }
-  assert.deepEqual([can('jsonb', 'text'), can('jsonb', 'binary'), can('int8', 'text', odd)], [false, false, true]);
+  assert.deepEqual([can('jsonb', 'text'), can('jsonb', 'binary'), can('int8', 'text', odd)], [true, true, true]);
 });
