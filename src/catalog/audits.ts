@@ -2,25 +2,14 @@ import { allOf, exists, not, type Query } from '../elastic/dsl.js';
 import { readHits } from '../elastic/hits.js';
 import { count } from '../elastic/search.js';
 import type { FieldSpec } from '../rows/contract.js';
-import { createHitAuditor, type FieldAudit } from '../rows/hit-values.js';
+import { combineAudits, createHitAuditor, NO_VALUES, type FieldAudit } from '../rows/hit-values.js';
 import type { Check, Scope } from './facts.js';
-import { maxSlices, type Column } from './table.js';
+import { divisionsOf, type Column } from './table.js';
 
 /** A statement waits for the sources of this many documents to be read, and no more. */
 export const AUDIT_LIMIT = 100_000;
 /** Up to this many are read in the background, for the sake of later statements. */
 export const BACKGROUND_AUDIT_LIMIT = 20_000_000;
-
-function combine(a: FieldAudit, b: FieldAudit): FieldAudit {
-  return {
-    documents: a.documents + b.documents,
-    hasSeveral: a.hasSeveral || b.hasSeveral,
-    survivesFloat32: a.survivesFloat32 && b.survivesFloat32,
-    decimals: Math.max(a.decimals, b.decimals),
-  };
-}
-
-const NO_VALUES: FieldAudit = { documents: 0, hasSeveral: false, survivesFloat32: true, decimals: 0 };
 
 /** Reads sources. Indices that convert a column differently are read apart. */
 async function audit(scope: Scope, query: Query, columns: readonly Column[], expected?: number): Promise<FieldAudit[]> {
@@ -43,12 +32,12 @@ async function audit(scope: Scope, query: Query, columns: readonly Column[], exp
       fetch: {},
       expected,
       pageSize,
-      maxSlices: target.shard === undefined ? maxSlices(table) : 1,
+      ...(target.shard === undefined ? divisionsOf(table) : { maxSlices: 1 }),
     };
     const pages = readHits(target, search, (reply, hitsStart) => ({ count: auditor.add(reply, hitsStart) }));
     while (!(await pages.next()).done);
     const found = auditor.results().values();
-    results = results.map((result, i) => (specs[i] ? combine(result, found.next().value!) : result));
+    results = results.map((result, i) => (specs[i] ? combineAudits(result, found.next().value!) : result));
   }
   return results;
 }
@@ -56,7 +45,7 @@ async function audit(scope: Scope, query: Query, columns: readonly Column[], exp
 /** What the sources hold. It reads every document in scope. */
 export const sourceValues: Check<FieldAudit> = {
   name: 'source',
-  merge: combine,
+  merge: combineAudits,
   examine: (scope, columns) => audit(scope, scope.query, columns),
 };
 

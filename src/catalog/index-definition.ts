@@ -42,7 +42,7 @@ export type IndexSettings = Readonly<Record<string, string>>;
 
 /** One index in the reply to `GET /NAME`. */
 export interface IndexDefinition {
-  readonly aliases?: Readonly<Record<string, unknown>>;
+  readonly aliases?: Readonly<Record<string, { readonly filter?: object; readonly search_routing?: string }>>;
   readonly data_stream?: string;
   readonly mappings?: RootMapping;
   readonly settings?: IndexSettings;
@@ -111,7 +111,7 @@ export async function fetchAlias(cluster: Cluster, alias: string): Promise<Index
 /** The distinct filters and routings of an alias. Empty if the name is no alias. */
 export function describeAliases(definitions: IndexDefinitions, name: string): string {
   const entries = Object.values(definitions).flatMap(({ aliases = {} }) =>
-    Object.hasOwn(aliases, name) ? [aliases[name] as Record<string, unknown>] : [],
+    Object.hasOwn(aliases, name) ? [aliases[name]!] : [],
   );
   return [...new Set(entries.map(({ filter, search_routing }) => JSON.stringify([filter, search_routing])))]
     .sort()

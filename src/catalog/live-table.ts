@@ -60,10 +60,6 @@ export class LiveTable {
     return this.table.indices.length > 0;
   }
 
-  get isAlias(): boolean {
-    return this.#aliases !== '';
-  }
-
   get arrays(): ReadonlySet<string> {
     return new Set([...this.#foundArrays, ...this.#metArrays]);
   }
@@ -148,7 +144,7 @@ export class LiveTable {
 
   /** An alias can get another filter while its documents and statistics stay the same. */
   async #checkAlias(): Promise<void> {
-    if (!this.isAlias) return;
+    if (this.#aliases === '') return;
     const aliases = describeAliases(await fetchAlias(this.target.cluster, this.target.index), this.target.index);
     if (aliases !== this.#aliases) await this.#readMapping();
   }

@@ -8,9 +8,11 @@ import {
   weekRulesOf,
   withDefaults,
   type IndexDefinition,
+  type IndexSettings,
   type Property,
   type RootMapping,
 } from './index-definition.js';
+import { matchesPattern } from './names.js';
 import { nestedFieldsOf, type NestedField } from './nested-fields.js';
 import { runtimeFields } from './runtime-fields.js';
 
@@ -23,6 +25,8 @@ export interface MappedField {
   readonly nestedFields?: readonly NestedField[];
   /** Its text is searchable as the standard analyzer's words. */
   readonly hasStandardWords: boolean;
+  /** A flattened field, each of whose values is a term. */
+  readonly hasFlatValues?: true;
   /** Documents were accepted without being mapped, so some may hold the field from before it was indexed. */
   readonly mayPredateMapping: boolean;
   readonly isDeclaredArray: boolean;
@@ -40,6 +44,9 @@ export interface IndexMapping {
   readonly maxDocValueFields: number;
   readonly maxRegexLength: number;
   readonly hasSequenceNumbers: boolean;
+  readonly dataStream?: string;
+  /** Those with neither filter nor routing. */
+  readonly plainAliases: readonly string[];
   /** It has vectors, which its sources show only to a search that asks for them. */
   readonly omitsVectors: boolean;
   readonly description?: string;
@@ -73,6 +80,11 @@ function hasVectors({ type = '', properties = {} }: Property): boolean {
   return /_vectors?$/.test(type) || Object.values(properties).some(hasVectors);
 }
 
+function hasFlatValues({ type = '', index, ignore_above, normalizer }: Property, settings: IndexSettings): boolean {
+  const isAltered = (ignore_above ?? settings['index.mapping.ignore_above'] ?? normalizer) !== undefined;
+  return /^flat(tened|_object)$/.test(type) && flag(index, true) && !isAltered;
+}
+
 /** Every name in a mapping. One that ends in a dot stands for all below it. */
 function searchableNames({ properties, fields }: Property, prefix = ''): string[] {
   return Object.entries({ ...properties, ...fields }).flatMap(([name, property]) => [
@@ -82,10 +94,7 @@ function searchableNames({ properties, fields }: Property, prefix = ''): string[
 }
 
 function matchesPath(patterns: readonly string[], path: string): boolean {
-  return patterns.some((pattern) => {
-    const source = pattern.replace(/[^\w*]/g, '\\$&').replaceAll('*', '.*');
-    return new RegExp(`^${source}($|\\.)`, 's').test(path);
-  });
+  return patterns.some((pattern) => matchesPattern(pattern, path) || matchesPattern(`${pattern}.*`, path));
 }
 
 function isInSource({ _source = {} }: RootMapping, path: string): boolean {
@@ -154,7 +163,10 @@ function rootOf(mappings: IndexDefinition['mappings'] = {}): [type: string | und
   return typed ? [typed[0], typed[1]!] : [undefined, mappings];
 }
 
-export function readMapping(name: string, { mappings, settings: given = {} }: IndexDefinition): IndexMapping {
+export function readMapping(
+  name: string,
+  { aliases = {}, data_stream: dataStream, mappings, settings: given = {} }: IndexDefinition,
+): IndexMapping {
   const settings = withDefaults(given);
   const [mappingType, root] = rootOf(mappings);
   const all = [...leaves(root, '', true)];
@@ -172,6 +184,7 @@ export function readMapping(name: string, { mappings, settings: given = {} }: In
       format: property.format,
       locale: weeks === 'us' ? 'en-US' : property.locale,
       isJoda: (property.type === 'date' && isJodaFormat(property.format, settings)) || undefined,
+      scalingFactor: property.scaling_factor,
       coerce: flag(property.coerce ?? settings['index.mapping.coerce'], true),
       ignoreMalformed: flag(property.ignore_malformed ?? settings['index.mapping.ignore_malformed'], false),
     };
@@ -190,6 +203,7 @@ export function readMapping(name: string, { mappings, settings: given = {} }: In
         (property.analyzer ?? 'standard') === 'standard' &&
         !redefinesStandard &&
         !isComputed,
+      hasFlatValues: (isDynamic && hasFlatValues(property, settings)) || undefined,
       mayPredateMapping: !isDynamic,
       isDeclaredArray: isDeclaredArray(root._meta?.trino ?? root._meta?.presto, path),
       description: property.meta?.description,
@@ -213,6 +227,8 @@ export function readMapping(name: string, { mappings, settings: given = {} }: In
     maxDocValueFields: Number(settings['index.max_docvalue_fields_search'] ?? 100),
     maxRegexLength: Number(settings['index.max_regex_length'] ?? 1000),
     hasSequenceNumbers: !flag(settings['index.disable_sequence_numbers'], false),
+    dataStream,
+    plainAliases: Object.keys(aliases).filter((alias) => !aliases[alias]!.filter && !aliases[alias]!.search_routing),
     omitsVectors: flag(settings['index.mapping.exclude_source_vectors'], false) && hasVectors(root),
     description: typeof root._meta?.description === 'string' ? root._meta.description : undefined,
     fields,

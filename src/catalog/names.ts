@@ -31,3 +31,8 @@ export function compareBytes(a: string, b: string): number {
     ? Buffer.compare(Buffer.from(a), Buffer.from(b))
     : Number(a > b) - Number(a < b);
 }
+
+/** As the cluster matches names, where a star stands for anything. */
+export function matchesPattern(pattern: string, name: string): boolean {
+  return new RegExp(`^${pattern.replace(/[^\w*]/g, '\\$&').replaceAll('*', '.*')}$`, 's').test(name);
+}

@@ -1,4 +1,4 @@
-import { allOf, exists, not } from '../elastic/dsl.js';
+import { allOf, exists, matchAll, not } from '../elastic/dsl.js';
 import { count, summarize } from '../elastic/search.js';
 import { withAuditOfTails } from './audits.js';
 import type { Check, Scope } from './facts.js';
@@ -67,6 +67,17 @@ export const severalValuesGlimpse = withAuditOfTails(severalValuesCheck('glimpse
 export function isGlimpseWhole(documents: number, columns: number): boolean {
   return documents * columns <= GLIMPSE_VALUES;
 }
+
+/** Whether some document stands for several, by `_doc_count`, which the size of a group would include. */
+export const hasSummaries: Check<boolean> = {
+  name: 'summaries',
+  merge: either,
+  async examine({ target, query }, columns) {
+    const aggs = { all: { filter: matchAll } };
+    const { total, aggregations } = await summarize<{ all: Result }>(target, query, { aggs });
+    return columns.map(() => (aggregations?.all.doc_count ?? 0) !== total);
+  },
+};
 
 /** The least and greatest indexed value, as doubles; Infinity and -Infinity if there is none. Unbounded without doc values. */
 export interface Bounds {

@@ -18,6 +18,11 @@ interface Premise {
   stillHolds(): Promise<boolean>;
 }
 
+/** A long read names the indices, and so relies on which they are and on their being shown whole. */
+function membersOf({ indices, showsIndicesWhole }: Table): string {
+  return [showsIndicesWhole, ...indices.map(({ uuid }) => uuid)].join();
+}
+
 /**
  * One statement's use of one table. It plans on what was last known, and notes each fact that it leans on. Once the
  * cluster has answered, `confirm` shows that those facts held for the documents that the answer came from.
@@ -85,11 +90,13 @@ export class Reliance {
     return true;
   }
 
-  /** Starts a slow check for the sake of later statements, and says whether it has ended. */
-  isReady(check: Check<unknown>, column: Column): boolean {
+  /** Starts a slow check for the sake of later statements, and says whether it has ended. It takes other columns along. */
+  isReady(check: Check<unknown>, column: Column, isTakenAlong = (_other: Column): boolean => false): boolean {
     if (this.live.isSettled(check, column)) return true;
     // The next statement to want the fact tries again.
-    this.live.learn(check, [column]).catch(() => {});
+    this.live
+      .learn(check, [column, ...this.table.columns.filter((other) => other !== column && isTakenAlong(other))])
+      .catch(() => {});
     return false;
   }
 
@@ -114,9 +121,7 @@ export class Reliance {
     if (live.epoch === this.#epoch && live.table === table) return;
     if (live.epoch !== (this.#quietEpoch ?? live.epoch)) throw new StalePlanError(table.name, 'it was written to');
     if (!live.exists) throw new StalePlanError(table.name, 'it is gone');
-    const known = new Set(table.indices.map(({ uuid }) => uuid));
-    if (live.table.indices.some(({ uuid }) => !known.has(uuid)))
-      throw new StalePlanError(table.name, 'it has a new index');
+    if (membersOf(live.table) !== membersOf(table)) throw new StalePlanError(table.name, 'it has other indices');
     await Promise.all([this.#checkTypes([...this.#columns], false), this.#checkTypes([...this.#proven], true)]);
     if (this.wantsAllColumns && live.table.version !== table.version)
       throw new StalePlanError(table.name, 'its columns changed');

@@ -1,10 +1,11 @@
+import type { Divisions } from '../elastic/slicing.js';
 import { digest } from '../bytes/digest.js';
 import { fieldType } from '../rows/field-types.js';
 import type { QualifiedName } from '../sql/names.js';
 import { WIDENING, type ColumnType, type SqlType } from '../sql/types.js';
 import type { IndexedCopy } from './indexed-copy.js';
 import type { IndexMapping, MappedField } from './mapping.js';
-import { compareBytes, sqlNames } from './names.js';
+import { compareBytes, matchesPattern, sqlNames } from './names.js';
 
 export const MAX_COLUMNS = 1600;
 
@@ -34,6 +35,8 @@ export interface Table extends TableIdentity {
   readonly indices: readonly IndexMapping[];
   readonly columns: readonly Column[];
   readonly columnsByName: ReadonlyMap<string, Column>;
+  /** It certainly shows every document of its indices, as no alias with a filter or routing stands between. */
+  readonly showsIndicesWhole: boolean;
   /** How many fields lie beyond MAX_COLUMNS. */
   readonly omittedFields: number;
 }
@@ -87,6 +90,10 @@ function mergeColumn(
   };
 }
 
+function showsWhole(expression: string, { name, dataStream = name, plainAliases }: IndexMapping): boolean {
+  return plainAliases.includes(expression) || [name, dataStream].some((own) => matchesPattern(expression, own));
+}
+
 export function shapeVersion(
   comment: string | undefined,
   columns: readonly Pick<Column, 'name' | 'type' | 'isArray' | 'comment'>[],
@@ -124,6 +131,7 @@ export function buildTable(
     indices,
     columns,
     columnsByName: new Map(columns.map((column) => [column.name, column])),
+    showsIndicesWhole: indices.every((mapping) => showsWhole(index, mapping)),
     omittedFields: fieldsByPath.size - columns.length,
   };
 }
@@ -134,9 +142,12 @@ export function countShards({ indices }: Table): number {
 
 const MAX_SLICES = 4;
 
-/** More slices than shards would make each shard hash the ids of its documents. */
-export function maxSlices({ indices }: Table): number {
-  return Math.min(MAX_SLICES, ...indices.map(({ shards }) => shards));
+export function divisionsOf({ indices, showsIndicesWhole }: Table): Divisions {
+  return {
+    // More slices than shards would make each shard hash the ids of its documents.
+    maxSlices: Math.min(MAX_SLICES, ...indices.map(({ shards }) => shards)),
+    indices: showsIndicesWhole ? indices.map(({ name }) => name) : undefined,
+  };
 }
 
 export function maxResultWindow({ indices }: Table): number {

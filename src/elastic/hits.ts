@@ -4,9 +4,10 @@ import { ClusterError } from './error.js';
 import { readPacked, type Packing } from './packed.js';
 import { scroll, type Decoder } from './scroll.js';
 import { fetchPage, requireComplete, requireCount, searchRequest, totalOf, type Page, type Target } from './search.js';
+import { pagingFor, type Divisions, type Paging } from './slicing.js';
 import { learnKeepAlive, traitsOf } from './traits.js';
 
-export interface HitSearch {
+export interface HitSearch extends Divisions {
   readonly query: Query;
   /** What each hit carries: `_source`, `docvalue_fields` and the like. */
   readonly fetch: object;
@@ -19,16 +20,12 @@ export interface HitSearch {
   /** About how many hits will be read, if that is known. */
   readonly expected?: number;
   readonly pageSize: number;
-  readonly maxSlices: number;
   /** Set where the hits carry nothing but doc values that a script may read. */
   readonly packing?: Packing;
 }
 
 /** Most selective searches have no more hits than this, and so need no scroll. */
 const GLANCE_SIZE = 200;
-/** Below this many hits a slice, its requests cost more than working in parallel saves. */
-const MIN_SLICE_SIZE = 1000;
-const PAGES_PER_SLICE = 6;
 const TOO_MANY_SCROLLS = /max_open_scroll_context|max_slices_per_scroll/;
 /** Leaves time for the scrolls of a refused try to be cleared. */
 const REOPENING: RetryPolicy = { retries: 4, firstDelay: 100, maxDelay: 1000 };
@@ -50,11 +47,11 @@ async function searchOnce(
   return { page, total: totalOf(page.envelope) };
 }
 
-/** Where the cluster refuses the keep-alive or the number of slices, asks for less. */
+/** Where the cluster refuses the keep-alive or the slices, asks for less. */
 async function* scrollWithinLimits<Batch extends { count: number }>(
   target: Target,
   body: object,
-  { pageSize, slices }: { pageSize: number; slices: number },
+  { pageSize, slices }: Paging,
   decode: Decoder<Batch>,
 ): AsyncGenerator<Batch> {
   const backoff = new Backoff(REOPENING);
@@ -66,10 +63,13 @@ async function* scrollWithinLimits<Batch extends { count: number }>(
       }
       return;
     } catch (error) {
-      const isCrowded = error instanceof ClusterError && TOO_MANY_SCROLLS.test(error.message);
-      const mayPass = isCrowded || learnKeepAlive(target.cluster, error);
+      if (!(error instanceof ClusterError)) throw error;
+      // A user may have rights to an alias, and none to its indices.
+      const refusesNames = typeof slices !== 'number' && (error.status === 403 || error.status === 404);
+      const needsOneSlice = refusesNames || TOO_MANY_SCROLLS.test(error.message);
+      const mayPass = needsOneSlice || learnKeepAlive(target.cluster, error);
       if (hasRows || !mayPass || !(await backoff.wait(target.signal))) throw error;
-      if (isCrowded) slices = 1;
+      if (needsOneSlice) slices = 1;
     }
   }
 }
@@ -103,10 +103,6 @@ export async function* readHits<Batch extends { count: number }>(
     }
   }
   if (packing && expected > packing.size && (yield* readPacked(target, search.query, packing, decode))) return;
-  const slices = search.sort
-    ? 1
-    : Math.max(1, Math.min(search.maxSlices, Math.floor(expected / Math.min(MIN_SLICE_SIZE, pageSize))));
-  // With several pages to a slice, decoding one overlaps with fetching the next.
-  const overlapping = search.sort ? pageSize : Math.max(MIN_SLICE_SIZE, Math.ceil(expected / slices / PAGES_PER_SLICE));
-  yield* scrollWithinLimits(target, body, { pageSize: Math.min(pageSize, overlapping), slices }, decode);
+  const paging = search.sort ? { pageSize, slices: 1 } : pagingFor(expected, pageSize, search);
+  yield* scrollWithinLimits(target, body, paging, decode);
 }

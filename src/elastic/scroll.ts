@@ -156,17 +156,26 @@ function firstArrival(arrivals: readonly Promise<Slice>[], signal: AbortSignal |
   });
 }
 
+/** Slices of the shards, or whole indices to a slice, named with commas between. */
+export type Slicing = number | readonly string[];
+
+function openSlices(target: Target, body: object, pageSize: number, slicing: Slicing): Slice[] {
+  if (typeof slicing !== 'number') return slicing.map((index) => new Slice({ ...target, index }, body, pageSize));
+  const max = slicing;
+  return Array.from(
+    { length: max },
+    (_, id) => new Slice(target, max > 1 ? { ...body, slice: { id, max } } : body, pageSize),
+  );
+}
+
 /** Every hit of a search, page by page as the slices deliver them. It fails rather than give fewer. */
 export async function* scroll<Batch extends { count: number }>(
   target: Target,
   body: object,
-  { pageSize, slices: max }: { pageSize: number; slices: number },
+  { pageSize, slices: slicing }: { pageSize: number; slices: Slicing },
   decode: Decoder<Batch>,
 ): AsyncGenerator<Batch> {
-  const slices = Array.from(
-    { length: max },
-    (_, id) => new Slice(target, max > 1 ? { ...body, slice: { id, max } } : body, pageSize),
-  );
+  const slices = openSlices(target, body, pageSize, slicing);
   const release = target.cluster.holdSnapshot();
   try {
     // Once a page is out, every slice has taken its snapshot.

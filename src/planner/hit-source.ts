@@ -1,4 +1,4 @@
-import { countShards, maxSlices, type Column, type Table } from '../catalog/table.js';
+import { countShards, divisionsOf, type Column, type Table } from '../catalog/table.js';
 import type { Packing } from '../elastic/packed.js';
 import type { Origin } from '../rows/contract.js';
 import { docValueFormat } from '../rows/field-types.js';
@@ -37,7 +37,13 @@ function packingOf(
   const isPackable = ({ copy, fields }: Column): boolean =>
     PACKABLE_TYPES.has(copy!.type) && fields.size === table.indices.length;
   // A point in time may not keep an alias's filter.
-  if (sort || (limit ?? softLimit) !== undefined || live.isAlias || columns.length === 0 || !columns.every(isPackable))
+  if (
+    sort ||
+    (limit ?? softLimit) !== undefined ||
+    !table.showsIndicesWhole ||
+    columns.length === 0 ||
+    !columns.every(isPackable)
+  )
     return undefined;
   return {
     fields: [...new Set(columns.map(({ copy }) => copy!.name))],
@@ -127,7 +133,7 @@ export async function hitSourceOf(
         usesDocValues && distinct.size === 1 && mapped.length === names.length && context.allowsScripts
           ? packingOf(scan, mapped)
           : undefined,
-      maxSlices: softLimit ? 1 : maxSlices(table),
+      ...(softLimit ? { maxSlices: 1 } : divisionsOf(table)),
     },
   };
 }

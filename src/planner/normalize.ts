@@ -10,6 +10,7 @@ import { spellOutUsing, tightenOuterJoins } from './rewrite/joins.js';
 import { hideRepeatedSubqueries } from './rewrite/repeats.js';
 import { blankUnusedOutputs, sinkConditions } from './rewrite/subqueries.js';
 import { splitAggregateOverUnion } from './rewrite/unions.js';
+import { joinUnnestedOutputs } from './rewrite/unnest.js';
 import type { Schema } from './schema.js';
 import type { SearchColumns } from './search/columns.js';
 import { lowerSearches } from './search/lower.js';
@@ -34,6 +35,8 @@ export function normalize(tree: Node, schema: Schema, wantsPushdown: boolean): N
     return { tree, isPushable: false, searches };
 
   inlineCtes(tree, schema, names);
+  const boundTypes = new Types(allRanges(tree), schema);
+  for (const select of selectsIn(tree)) joinUnnestedOutputs(select, boundTypes, schema, names);
   const flatten = (): Types => {
     for (const select of selectsIn(tree).reverse()) {
       spellOutUsing(select, schema);

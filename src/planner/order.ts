@@ -30,6 +30,8 @@ async function sortsExactly(scan: Scan, column: Column, isLastKey: boolean, cont
       // A missing value sorts as the type's extreme, and would tie with a real one.
       return !(await scan.mayHaveGaps(column)) || scan.isWithin(column, Number(range!.min), Number(range!.max));
     case 'float':
+      // OpenSearch 2.19 skips documents by comparing scaled values with unscaled ones.
+      if (copy.scalingFactor) return false;
       return isLastKey || (copy.isSearchable && scan.table.holds(hasNegativeZero, column, (found) => !found));
     case 'date':
       // Nanoseconds would break ties that the next key must break.

@@ -1,5 +1,5 @@
 import type { Alias, JoinExpr, Node, RangeSubselect, SelectStmt } from 'libpg-query';
-import { asSelect, namesOf, targetsOf } from '../sql/nodes.js';
+import { asCall, asSelect, namesOf, targetsOf } from '../sql/nodes.js';
 import { branchesOf, some, walk, walkLevel } from '../sql/tree.js';
 
 /** A range is an item of FROM. Once a statement is normalised, no two of its ranges share an alias. */
@@ -64,6 +64,20 @@ export function solidItems(item: Node): Node[] {
 
 export function outputNames({ subquery, alias }: RangeSubselect): string[] {
   const given = namesOf(alias?.colnames);
-  const targets = targetsOf(branchesOf(asSelect(subquery)!)[0]!);
-  return targets.length > 0 ? targets.map(({ name }, i) => given[i] ?? name ?? '?column?') : given;
+  const first = branchesOf(asSelect(subquery)!)[0]!;
+  const [row] = first.valuesLists ?? [];
+  if (row && 'List' in row) return row.List.items!.map((_, i) => given[i] ?? `column${i + 1}`);
+  return targetsOf(first).map(({ name }, i) => given[i] ?? name ?? '?column?');
+}
+
+/** The array of a call of `unnest`. */
+export function asUnnest(node: Node | undefined): Node | undefined {
+  const { name, args = [] } = asCall(node) ?? {};
+  return name === 'unnest' && args.length === 1 ? args[0] : undefined;
+}
+
+/** The array whose elements, and nothing else, are the rows of an item of FROM. */
+export function unnestedBy(item: Node): Node | undefined {
+  const { functions: [first, ...others] = [], ordinality } = 'RangeFunction' in item ? item.RangeFunction : {};
+  return first && 'List' in first && others.length === 0 && !ordinality ? asUnnest(first.List.items![0]) : undefined;
 }

@@ -12,6 +12,13 @@ import type { GroupSource, HitSource } from './plan.js';
 import { columnsAs } from './schema.js';
 import { ScanSearch, type Predicate } from './search/scan-search.js';
 
+/** Below this, the error of scaling a number and back is far less than a half. */
+export const MAX_SCALED = 2 ** 48;
+
+function mayNeedAudit({ isArray, copy }: Column): boolean {
+  return copy !== undefined && (isArray || copy.type === 'float' || copy.type === 'scaled_float');
+}
+
 /** One reference to a table, and what the rules have decided to ask the cluster for it. */
 export class Scan {
   readonly range: string;
@@ -93,10 +100,18 @@ export class Scan {
 
   /** The same, and no digit is lost to rounding. */
   async exactDocValuesOf(column: Column): Promise<IndexedCopy | undefined> {
-    const type = column.copy?.type;
-    if (type === 'half_float' || type === 'scaled_float') return undefined;
-    if (type === 'float' && !(await this.sourcesPass(column, (audit) => audit.survivesFloat32))) return undefined;
-    return this.docValuesOf(column);
+    return (await this.keepsDigits(column)) ? this.docValuesOf(column) : undefined;
+  }
+
+  /** Whether each indexed value stands for one value of the source, though its type rounds. */
+  async keepsDigits(column: Column): Promise<boolean> {
+    const { type, scalingFactor } = column.copy ?? {};
+    if (type === 'float') return this.sourcesPass(column, (audit) => audit.survivesFloat32);
+    if (!scalingFactor) return type !== 'half_float';
+    const decimals = Math.log10(scalingFactor);
+    const fits = (audit: FieldAudit): boolean => audit.decimals <= decimals && !audit.hasNegativeZero;
+    const limit = MAX_SCALED / scalingFactor;
+    return Number.isInteger(decimals) && (await this.sourcesPass(column, fits)) && this.isWithin(column, -limit, limit);
   }
 
   /** A large table's sources are read in the background, and until then the answer is no. */
@@ -107,9 +122,9 @@ export class Scan {
       table.documents > BACKGROUND_AUDIT_LIMIT
     )
       return false;
-    return (
-      (table.documents <= AUDIT_LIMIT || table.isReady(sourceValues, column)) && table.holds(sourceValues, column, test)
-    );
+    // One pass serves all the columns that may come to need it.
+    const isReady = table.documents <= AUDIT_LIMIT || table.isReady(sourceValues, column, mayNeedAudit);
+    return isReady && table.holds(sourceValues, column, test);
   }
 
   /** Whether all of a column's values lie strictly between two numbers. */

@@ -2,7 +2,7 @@ import type { Node } from 'libpg-query';
 import { asCall, asCast, asColumn, asOperation, asSelect, targetsOf } from '../sql/nodes.js';
 import { branchesOf } from '../sql/tree.js';
 import { WIDENING } from '../sql/types.js';
-import { outputNames } from './ranges.js';
+import { outputNames, unnestedBy } from './ranges.js';
 import { asTable, columnsAs, hiddenColumns, isHiddenColumn, typeName, type Schema } from './schema.js';
 import { searchColumnType } from './search/columns.js';
 
@@ -88,6 +88,8 @@ export class Types {
         (isHiddenColumn(name) ? hiddenColumns[name] : searchColumnType(name));
       return column && typeName(column);
     }
+    const array = this.of(unnestedBy(source));
+    if (array?.endsWith('[]')) return array.slice(0, -2);
     if (!('RangeSubselect' in source)) return undefined;
     const position = outputNames(source.RangeSubselect).indexOf(name);
     // The casts that a set operation adds are the only ones that a bound tree does not show.

@@ -12,6 +12,7 @@ export interface FieldSpec {
   readonly locale?: string;
   /** The format is Joda-Time's, not java.time's. */
   readonly isJoda?: boolean;
+  readonly scalingFactor?: number;
   /** With `coerce: false`, strings and fractions are malformed in a numeric field. */
   readonly coerce: boolean;
   readonly ignoreMalformed: boolean;

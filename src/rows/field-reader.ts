@@ -9,7 +9,7 @@ import { parseAddress } from './ip-address.js';
 import { writeUnescaped } from './json-escapes.js';
 import { JsonReader } from './json-reader.js';
 import { decodeString } from './json-scanner.js';
-import { parseJavaDouble, shortestFloat32, toInteger } from './numbers.js';
+import { docValueRounding, parseJavaDouble, toInteger } from './numbers.js';
 import { Output } from './output.js';
 import type { ValueSink, ValueSource } from './values.js';
 
@@ -42,8 +42,8 @@ export function createFieldReader(walker: HitWalker, place: FieldPlace, isStrict
     field = { ...field, coerce: true, format: place.kind === 'docValue' ? docValueFormat(field) : field.format };
   }
   if (fieldType(field.type).family === 'json') return new JsonReader(walker, path);
-  const isWidenedFloat = place.kind === 'docValue' && field.type === 'float';
-  return new ScalarReader(walker, walker.scalarsAt(path), field, isWidenedFloat, isStrict);
+  const round = place.kind === 'docValue' ? docValueRounding(field) : undefined;
+  return new ScalarReader(walker, walker.scalarsAt(path), field, round, isStrict);
 }
 
 /** Converts values as their field's type does. Ordinary spellings go from the reply's bytes straight to the sink. */
@@ -62,15 +62,14 @@ class ScalarReader implements ValueSource {
     private readonly walker: HitWalker,
     private readonly scalars: Scalars,
     private readonly field: FieldSpec,
-    /** The cluster prints the doc value of a `float` as a double: 0.10000000149011612 for 0.1. */
-    private readonly isWidenedFloat: boolean,
+    private readonly round: ((value: number) => number) | undefined,
     private readonly isStrict: boolean,
   ) {
     const { family, range, overflow = Infinity } = fieldType(field.type);
     this.family = family;
     this.range = range ?? { min: 0n, max: 0n };
     this.overflow = overflow;
-    this.safeLimit = range ? Number(range.max) : isWidenedFloat ? 0 : overflow;
+    this.safeLimit = range ? Number(range.max) : round ? 0 : overflow;
     this.safeWidth = range ? Math.min(String(range.max).length - 1, EXACT_DIGITS) : 0;
     this.isText = family === 'string';
     this.dates = family === 'date' ? new DateReader(field) : undefined;
@@ -180,7 +179,7 @@ class ScalarReader implements ValueSource {
     // The number -0 is an integer to the cluster, and integers have one zero.
     const value = isString ? parseJavaDouble(text) : text === '-0' ? 0 : Number(text);
     if (value === undefined || !(Math.abs(value) < this.overflow)) return false;
-    sink.float(this.isWidenedFloat ? shortestFloat32(value) : value);
+    sink.float(this.round ? this.round(value) : value);
     return true;
   }
 }

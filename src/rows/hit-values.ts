@@ -3,6 +3,8 @@ import type { FieldSpec } from './contract.js';
 import { createFieldReader } from './field-reader.js';
 import { HitWalker } from './hit-walker.js';
 import { shortestFloat32, splitExponential } from './numbers.js';
+import { Output } from './output.js';
+import { TextSink } from './text-output.js';
 import type { ValueSink, ValueSource } from './values.js';
 
 export interface FieldAudit {
@@ -10,10 +12,39 @@ export interface FieldAudit {
   readonly documents: number;
   /** Some document holds more than one. */
   readonly hasSeveral: boolean;
+  /** Some document holds a value twice. */
+  readonly hasRepeats: boolean;
+  /** The most bytes in the text of a value that has others beside it. */
+  readonly longestAmongSeveral: number;
+  /** Floats: some value is -0. */
+  readonly hasNegativeZero: boolean;
   /** Floats: every value is the shortest decimal of its 32-bit rounding, so a `float` doc value gives it back. */
   readonly survivesFloat32: boolean;
   /** Floats: the most decimal places that any value needs. */
   readonly decimals: number;
+}
+
+export const NO_VALUES: FieldAudit = {
+  documents: 0,
+  hasSeveral: false,
+  hasRepeats: false,
+  longestAmongSeveral: 0,
+  hasNegativeZero: false,
+  survivesFloat32: true,
+  decimals: 0,
+};
+
+/** The audit of two sets of documents together. */
+export function combineAudits(a: FieldAudit, b: FieldAudit): FieldAudit {
+  return {
+    documents: a.documents + b.documents,
+    hasSeveral: a.hasSeveral || b.hasSeveral,
+    hasRepeats: a.hasRepeats || b.hasRepeats,
+    longestAmongSeveral: Math.max(a.longestAmongSeveral, b.longestAmongSeveral),
+    hasNegativeZero: a.hasNegativeZero || b.hasNegativeZero,
+    survivesFloat32: a.survivesFloat32 && b.survivesFloat32,
+    decimals: Math.max(a.decimals, b.decimals),
+  };
 }
 
 export interface HitAuditor {
@@ -36,8 +67,11 @@ export function createHitAuditor(fields: readonly FieldSpec[]): HitAuditor {
   };
 }
 
+const spelling = new Output();
+const speller = new TextSink(spelling, 'varchar', undefined);
+
 class Tally implements ValueSink {
-  readonly audit = { documents: 0, hasSeveral: false, survivesFloat32: true, decimals: 0 };
+  readonly audit = { ...NO_VALUES };
 
   constructor(private readonly source: ValueSource) {}
 
@@ -45,10 +79,24 @@ class Tally implements ValueSink {
     let found = 0;
     for (let i = 0; i < this.source.count(); i++) if (this.source.emit(i, this)) found++;
     if (found > 0) this.audit.documents++;
-    if (found > 1) this.audit.hasSeveral = true;
+    if (found > 1) this.addSeveral(found);
+  }
+
+  private addSeveral(count: number): void {
+    const { audit, source } = this;
+    const texts = new Set<string>();
+    for (let i = 0; i < source.count(); i++) {
+      spelling.clear();
+      if (!source.emit(i, speller)) continue;
+      texts.add(spelling.bytes.toString('latin1', 0, spelling.length));
+      audit.longestAmongSeveral = Math.max(audit.longestAmongSeveral, spelling.length);
+    }
+    audit.hasSeveral = true;
+    audit.hasRepeats ||= texts.size < count;
   }
 
   float(value: number): void {
+    this.audit.hasNegativeZero ||= Object.is(value, -0);
     const { digits, exponent } = splitExponential(Math.abs(value).toExponential());
     this.note(value, digits.length - 1 - exponent);
   }

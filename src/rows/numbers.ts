@@ -1,4 +1,5 @@
 import { POWERS_OF_TEN } from './ascii.js';
+import type { FieldSpec } from './contract.js';
 import type { IntegerRange } from './field-types.js';
 
 const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$/;
@@ -80,4 +81,16 @@ export function shortestFloat32(value: number): number {
 export function splitExponential(text: string): { digits: string; exponent: number } {
   const at = text.indexOf('e');
   return { digits: text.slice(0, at).replace('.', ''), exponent: Number(text.slice(at + 1)) };
+}
+
+/**
+ * The cluster gives stray digits with the doc values of some types, as 0.10000000149011612 for the `float` 0.1. Returns
+ * what drops them, for such a type.
+ */
+export function docValueRounding({
+  type,
+  scalingFactor,
+}: Pick<FieldSpec, 'type' | 'scalingFactor'>): ((value: number) => number) | undefined {
+  if (scalingFactor) return (value) => Math.round(value * scalingFactor) / scalingFactor + 0;
+  return type === 'float' ? shortestFloat32 : undefined;
 }

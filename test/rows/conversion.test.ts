@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { docValueFormat } from '#src/rows/field-types.js';
-import { createHitAuditor } from '#src/rows/hit-values.js';
+import { createHitAuditor, NO_VALUES } from '#src/rows/hit-values.js';
 import { cluster, createIndex } from '../support/services.ts';
 import { disagreements, type Trial } from './doc-value-oracle.ts';
 import { field, hitsStart, rawRequest, replyOf, seeded, source, textRows } from './support.ts';
@@ -121,7 +121,7 @@ test('comments and a byte order mark, which the cluster hands back, are white sp
       await rawRequest('rows_comments/_search', request),
     );
     assert.deepEqual(rows, [
-      ['1', '[1,   "/*"]'],
+      ['1', '[1, "/*"]'],
       ['2', null],
       ['3', null],
     ]);
@@ -146,10 +146,10 @@ test('an audit counts the values that rows would show', () => {
     [2, 1],
   );
   assert.deepEqual(auditor.results(), [
-    { documents: 1, hasSeveral: false, survivesFloat32: true, decimals: 0 },
-    { documents: 2, hasSeveral: true, survivesFloat32: true, decimals: 0 },
-    { documents: 3, hasSeveral: true, survivesFloat32: true, decimals: 2 },
-    { documents: 2, hasSeveral: false, survivesFloat32: false, decimals: 13 },
-    { documents: 1, hasSeveral: false, survivesFloat32: true, decimals: 0 },
+    { ...NO_VALUES, documents: 1 },
+    { ...NO_VALUES, documents: 2, hasSeveral: true, hasRepeats: true, longestAmongSeveral: 1 },
+    { ...NO_VALUES, documents: 3, hasSeveral: true, longestAmongSeveral: 4, decimals: 2 },
+    { ...NO_VALUES, documents: 2, survivesFloat32: false, decimals: 13 },
+    { ...NO_VALUES, documents: 1 },
   ]);
 });

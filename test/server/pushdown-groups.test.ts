@@ -57,6 +57,32 @@ describe('aggregates', () => {
   });
 });
 
+describe('the elements of arrays', () => {
+  pushes({
+    'SELECT tag, count(*), sum(bytes), max(at) FROM $events, unnest(tags) tag GROUP BY 1': 5,
+    'SELECT upper(tag), ok, avg(id) FROM $events CROSS JOIN LATERAL unnest(tags) tag GROUP BY 1, 2': 10,
+    "SELECT count(*) FROM $events JOIN unnest(tags) tag ON tag LIKE 'u%' WHERE 't1' = ANY (tags)": 4,
+    'SELECT tag, region, count(*) FROM $events e JOIN $hosts h ON h.host = e.host, unnest(tags) tag GROUP BY 1, 2': 45,
+    'SELECT tag, count(*) FROM $events LEFT JOIN unnest(tags) tag ON true GROUP BY 1': 5,
+    'SELECT unnest(tags), count(*) FROM $events GROUP BY 1': 5,
+    'SELECT DISTINCT unnest(tags) FROM $events': 5,
+    'SELECT tag, min(id) FROM (SELECT id, unnest(tags) AS tag FROM $events WHERE ok) e GROUP BY 1': 5,
+  });
+
+  for (const sql of [
+    "SELECT tag, count(*) FROM $events LEFT JOIN unnest(tags) tag ON tag = 'u1' GROUP BY 1",
+    'SELECT tag, n, count(*) FROM $events, unnest(tags) WITH ORDINALITY u(tag, n) GROUP BY 1, 2',
+    'SELECT a, b, count(*) FROM $events, unnest(tags) a, unnest(tags) b GROUP BY 1, 2',
+    'SELECT tag, cardinality(tags), count(*) FROM $events, unnest(tags) tag GROUP BY 1, 2',
+    'SELECT unnest(tags), generate_series(1, 3), count(*) FROM $events GROUP BY 1, 2',
+    'SELECT unnest(tags), count(*) FROM $events GROUP BY tags',
+    'SELECT DISTINCT ON (ok) ok, left(unnest(tags), 1) FROM $events ORDER BY ok',
+    'SELECT (SELECT count(*) FROM unnest(tags)), count(*) FROM $events GROUP BY tags',
+    'SELECT tag, n, count(*) FROM (SELECT unnest(tags) tag, generate_series(1, 3) n FROM $events) e GROUP BY 1, 2',
+  ])
+    test(`are not enough for ${sql}`, () => compare(sql));
+});
+
 describe('what the index cannot group exactly is scanned, and EXPLAIN says why', () => {
   for (const [sql, reason] of Object.entries({
     'SELECT folded, count(*) FROM $events GROUP BY 1': /cannot group by "folded"/,

@@ -10,6 +10,8 @@ export interface FieldKey {
   readonly valueType: string;
   /** Whether some documents may lack the field. */
   readonly hasGaps: boolean;
+  /** A document is in the bucket of each of its values. */
+  readonly isMultiValued?: boolean;
   /** About how many buckets it makes. */
   readonly buckets: number;
 }
@@ -21,6 +23,9 @@ export interface ConditionKey {
   readonly whenFalse: Query;
   readonly buckets: number;
 }
+
+/** Of the documents that match `whenTrue`, `whenFalse` and neither. */
+export const TRUTH_VALUES = [true, false, null];
 
 export type GroupKey = FieldKey | ConditionKey;
 
@@ -72,6 +77,11 @@ export function toGroup(bucket: Bucket, keys: readonly KeyValue[], search: Group
 
 export function countDocuments(groups: readonly Group[]): number {
   return groups.reduce((sum, group) => sum + group.documents, 0);
+}
+
+/** Whether each document is in one group, so that the groups can be checked against the total. */
+export function isPartition({ keys }: GroupSearch): boolean {
+  return keys.every((key) => key.kind === 'condition' || !key.isMultiValued);
 }
 
 export function isTooManyBuckets(error: unknown): boolean {

@@ -1,14 +1,17 @@
 import { allOf, anyOf, matchAll, not, type Query } from '../dsl.js';
-import { requireCount, summarize, type Target } from '../search.js';
+import { count, requireCount, summarize, type Target } from '../search.js';
 import { lacksSequenceNumbers } from '../traits.js';
 import {
   countDocuments,
+  isPartition,
   isTooManyBuckets,
   metricsOf,
   sourceOf,
   toGroup,
+  TRUTH_VALUES,
   type Bucket,
   type Group,
+  type GroupKey,
   type GroupSearch,
   type KeyValue,
 } from './buckets.js';
@@ -24,22 +27,16 @@ interface Cell {
   readonly truths: readonly (KeyValue | undefined)[];
 }
 
-function cellsOf({ query, keys }: GroupSearch): Cell[] {
-  let cells: Cell[] = [{ query, truths: [] }];
-  for (const key of keys) {
-    const parts: [Query, KeyValue | undefined][] =
-      key.kind === 'condition'
-        ? [
-            [key.whenTrue, true],
-            [key.whenFalse, false],
-            [not(anyOf([key.whenTrue, key.whenFalse])), null],
-          ]
-        : [[matchAll, undefined]];
-    cells = cells.flatMap((cell) =>
-      parts.map(([part, truth]) => ({ query: allOf([cell.query, part]), truths: [...cell.truths, truth] })),
-    );
+/** Most combinations have no documents, and are left out as soon as that shows. */
+async function* cellsOf(target: Target, keys: readonly GroupKey[], { query, truths }: Cell): AsyncGenerator<Cell> {
+  const key = keys[truths.length];
+  if (!key) return yield { query, truths };
+  if (key.kind !== 'condition') return yield* cellsOf(target, keys, { query, truths: [...truths, undefined] });
+  const parts = [key.whenTrue, key.whenFalse, not(anyOf([key.whenTrue, key.whenFalse]))];
+  for (const [i, part] of parts.entries()) {
+    const cell = { query: allOf([query, part]), truths: [...truths, TRUTH_VALUES[i]] };
+    if ((await count(target, cell.query)) > 0) yield* cellsOf(target, keys, cell);
   }
-  return cells;
 }
 
 export function compositeAggregation(
@@ -101,12 +98,13 @@ async function* readCell(target: Target, search: GroupSearch, { query, truths }:
     });
     grouped += countDocuments(groups);
     // Between the pages of an index that is being written to, the total moves.
-    if (!next && totals.size === 1) requireCount(grouped, [...totals][0]!);
+    if (!next && totals.size === 1 && isPartition(search)) requireCount(grouped, [...totals][0]!);
     yield groups;
   }
 }
 
 /** Any number of groups, page by page. */
 export async function* readComposite(target: Target, search: GroupSearch): AsyncGenerator<Group[]> {
-  for (const cell of cellsOf(search)) yield* readCell(target, search, cell);
+  for await (const cell of cellsOf(target, search.keys, { query: search.query, truths: [] }))
+    yield* readCell(target, search, cell);
 }

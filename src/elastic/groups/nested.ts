@@ -1,10 +1,12 @@
 import { summarize, type Target } from '../search.js';
 import {
   countDocuments,
+  isPartition,
   isTooManyBuckets,
   metricsOf,
   sourceOf,
   toGroup,
+  TRUTH_VALUES,
   type Bucket,
   type Group,
   type GroupKey,
@@ -21,7 +23,6 @@ const MAX_TERMS = 60_000;
 const MAX_PARTITIONS = 12;
 /** Each key with gaps doubles the request. */
 const MAX_GAPS = 3;
-const TRUTH_VALUES = [true, false, null];
 
 /** How many requests it takes. Undefined if nested aggregations will not do. */
 export function countPartitions({ keys, pageSize = BUCKETS_PER_REQUEST }: GroupSearch): number | undefined {
@@ -81,5 +82,6 @@ export async function readNested(
     throw error;
   }
   // Between the requests to an index that is being written to, the total moves.
-  return !isCut && (totals.size > 1 || totals.has(countDocuments(groups))) ? groups : undefined;
+  const addsUp = totals.size > 1 || !isPartition(search) || totals.has(countDocuments(groups));
+  return !isCut && addsUp ? groups : undefined;
 }

@@ -1,4 +1,4 @@
-import type { Node } from 'libpg-query';
+import type { Node, SelectStmt } from 'libpg-query';
 import { distinctValues } from '../../catalog/probes.js';
 import type { Column } from '../../catalog/table.js';
 import { matchNone, type Query } from '../../elastic/dsl.js';
@@ -11,6 +11,7 @@ import type { Scan } from '../scan.js';
 import { climb } from '../shapes/climb.js';
 import { gcd } from '../shapes/shape.js';
 import { listedValues, spanOf } from '../span.js';
+import { elementsOf } from './elements.js';
 import { SAFE, toSourceDigits } from './partials.js';
 import { straysOf, type Recipe } from './strays.js';
 
@@ -75,8 +76,9 @@ async function bucketing(
       }
       return (await scan.isWithin(column, -SAFE, SAFE)) ? { kind: 'terms', convert: Number } : undefined;
     case 'float': {
-      const limit =
-        grain && (type === 'double' ? grain * MAX_BINNED_INTEGER : Number.isInteger(grain) ? MAX_BINNED_FLOAT : 0);
+      // A scaled float's doc value may lie just below the edge that its source is on.
+      const floatLimit = type === 'float' && Number.isInteger(grain) ? MAX_BINNED_FLOAT : 0;
+      const limit = grain && (type === 'double' ? grain * MAX_BINNED_INTEGER : floatLimit);
       if (limit && (await scan.isWithin(column, -limit, limit))) {
         return { kind: 'histogram', interval: grain, convert: (key) => Number(key) + grain / 2 };
       }
@@ -92,6 +94,7 @@ async function bucketing(
 /** How the cluster groups by a column, given the references to it. Undefined if it cannot. */
 export async function keyFor(
   uses: readonly Node[],
+  select: SelectStmt,
   parents: ReadonlyMap<Node, Node>,
   scan: Scan,
   planning: Planning,
@@ -104,20 +107,31 @@ export async function keyFor(
     return { column: truth, group, convert: Boolean, withoutKey: false };
   }
   const column = scan.columnOf(uses[0]);
-  const exactCopy = column && (await scan.exactDocValuesOf(column));
-  const strays = column && !exactCopy ? straysOf(column) : undefined;
-  const copy = strays ? column!.copy : exactCopy;
-  const found = column && copy && (await bucketing(scan, column, await grainOf(uses, parents, scan, planning)));
+  if (!column) return undefined;
+  const { type, isArray } = column;
+  const exactCopy = await (isArray ? elementsOf(column, uses, select, scan, planning) : scan.exactDocValuesOf(column));
+  const strays = exactCopy ? undefined : straysOf(column);
+  const copy = strays ? column.copy : exactCopy;
+  if (!copy) return undefined;
+  const found = await bucketing(scan, column, isArray ? undefined : await grainOf(uses, parents, scan, planning));
   if (!found) return undefined;
   const { kind, interval, convert } = found;
   const { family } = fieldType(copy.type);
   const hasGaps = await scan.mayHaveGaps(column);
   const buckets = (await estimateBuckets(scan, column, interval)) + Number(hasGaps);
   return {
-    column: { name: asColumn(uses[0])!.name!, type: column.type, isArray: false },
-    group: { kind, interval, field: copy.name, valueType: VALUE_TYPES[family] ?? family, hasGaps, buckets },
+    column: { name: asColumn(uses[0])!.name!, type, isArray },
+    group: {
+      kind,
+      interval,
+      field: copy.name,
+      valueType: VALUE_TYPES[family] ?? family,
+      hasGaps,
+      buckets,
+      isMultiValued: isArray,
+    },
     convert,
-    input: column,
+    input: isArray ? undefined : column,
     strays,
   };
 }

@@ -3,13 +3,13 @@ import type { IndexedCopy } from '../../catalog/indexed-copy.js';
 import { bounds } from '../../catalog/probes.js';
 import type { Column } from '../../catalog/table.js';
 import { fieldType } from '../../rows/field-types.js';
-import { shortestFloat32 } from '../../rows/numbers.js';
+import { docValueRounding } from '../../rows/numbers.js';
 import type { Value } from '../../rows/value-encoder.js';
 import { call, cast, coalesce, columnRef, integer } from '../../sql/nodes.js';
 import type { SqlType } from '../../sql/types.js';
 import type { PlanContext } from '../context.js';
 import type { SourceColumn } from '../plan.js';
-import type { Scan } from '../scan.js';
+import { MAX_SCALED, type Scan } from '../scan.js';
 import type { Recipe } from './strays.js';
 
 /** The cluster aggregates in doubles. */
@@ -24,9 +24,10 @@ export interface PartialResult extends Recipe {
   readonly convert: (value: number) => Value;
 }
 
-/** Undoes the widening of a float's doc value. */
+type Total = Pick<PartialResult, 'metric' | 'convert'>;
+
 export function toSourceDigits({ copy }: Column, value: number): number {
-  return copy?.type === 'float' ? shortestFloat32(value) : value;
+  return docValueRounding(copy!)?.(value) ?? value;
 }
 
 /** Collects what the cluster must compute for each group of one scan. Each method gives up with undefined. */
@@ -63,10 +64,7 @@ export class Partials {
     const copy = await this.#docValuesOf(column);
     if (!copy) return undefined;
     const { family } = fieldType(copy.type);
-    const isRounded = copy.type === 'float' && !this.context.isApproximate;
-    const total = await (isRounded
-      ? this.#scaledSum(column)
-      : this.#plainSum(column, family === 'integer' ? SAFE : 1e300));
+    const total = await this.#total(column, copy);
     if (!total) return undefined;
     const type = family === 'integer' ? 'int8' : 'float8';
     return this.#reference(
@@ -123,14 +121,22 @@ export class Partials {
     return this.scan.table.holds(bounds, column, ({ min, max }) => Math.max(-min, max, 0) * rows() < limit);
   }
 
-  async #plainSum(column: Column, limit: number): Promise<Pick<PartialResult, 'metric' | 'convert'> | undefined> {
+  async #total(column: Column, { type, scalingFactor }: IndexedCopy): Promise<Total | undefined> {
+    if (fieldType(type).family === 'integer') return this.#plainSum(column, SAFE);
+    if (this.context.isApproximate || type === 'double') return this.#plainSum(column, 1e300);
+    if (!scalingFactor) return this.#scaledSum(column);
+    const total = await this.#plainSum(column, MAX_SCALED / scalingFactor);
+    return total && { ...total, convert: (sum) => toSourceDigits(column, sum) };
+  }
+
+  async #plainSum(column: Column, limit: number): Promise<Total | undefined> {
     return (await this.#staysBelow(column, limit))
       ? { metric: { sum: { field: column.copy!.name } }, convert: Number }
       : undefined;
   }
 
   /** A float's doc value has stray digits, but rounding it to the decimals of the source gives the source's value back. */
-  async #scaledSum(column: Column): Promise<Pick<PartialResult, 'metric' | 'convert'> | undefined> {
+  async #scaledSum(column: Column): Promise<Total | undefined> {
     const { scan } = this;
     let decimals = -1;
     const isShort = await scan.sourcesPass(column, (audit) => {

@@ -86,7 +86,7 @@ async function keysOf(
   const conditions = new ConditionKeys(scan, select, partials, planning);
   const keys: Key[] = [];
   for (const [name, references] of uses) {
-    let key = await keyFor(references, parents, scan, planning);
+    let key = await keyFor(references, select, parents, scan, planning);
     // Outside aggregates, PostgreSQL accepts a test of a grouped column, but not a column that stands for the test.
     const isGroupedBy = groupKeys(select.groupClause).some((item) =>
       references.includes(planning.types.withoutLosslessCasts(item)),
@@ -99,7 +99,7 @@ async function keysOf(
         else untested.push(reference);
       }
       if (untested.length === 0) continue;
-      key = await keyFor(untested, parents, scan, planning);
+      key = await keyFor(untested, select, parents, scan, planning);
     }
     if (!key) return `the index cannot group by ${name === undefined ? 'a whole row' : `"${name}"`} exactly`;
     keys.push(key);

@@ -2,8 +2,8 @@ import type { IndexedCopy } from '../../catalog/indexed-copy.js';
 import type { Column } from '../../catalog/table.js';
 import { allOf, anyOf, exists, matchNone, type Query } from '../../elastic/dsl.js';
 import { fieldType } from '../../rows/field-types.js';
-import { shortestFloat32 } from '../../rows/numbers.js';
-import type { Scan } from '../scan.js';
+import { docValueRounding, shortestFloat32 } from '../../rows/numbers.js';
+import { MAX_SCALED, type Scan } from '../scan.js';
 import { exact, inexact, terms, unsupported, type Match } from './match.js';
 import { RANGE_KEYS, type Order } from './whole-numbers.js';
 
@@ -12,7 +12,7 @@ const ROUNDED = 'the index holds rounded copies of its values';
 
 /** Beyond this a bound would be refused, or overflow a scaled_float's long. */
 function reach({ type, scalingFactor }: IndexedCopy): number {
-  return scalingFactor ? 2 ** 52 / scalingFactor : fieldType(type).overflow! * 0.99;
+  return scalingFactor ? MAX_SCALED / scalingFactor : fieldType(type).overflow! * 0.99;
 }
 
 /** More than indexing can move a value. */
@@ -35,10 +35,18 @@ function roundedRange(copy: IndexedCopy, order: Order, value: number): Query {
     : exists(copy.name);
 }
 
-/** Whether each indexed value stands for one value of the source. */
-async function isOneToOne(scan: Scan, column: Column): Promise<boolean> {
-  const { type } = column.copy!;
-  return type === 'double' || (type === 'float' && (await scan.sourcesPass(column, (audit) => audit.survivesFloat32)));
+/** A bound halfway between two scaled values, which no rounding can move past either. */
+function scaledRange({ name }: IndexedCopy, scalingFactor: number, order: Order, value: number): Query {
+  const nearest = Math.round(value * scalingFactor);
+  const isLower = order === '>' || order === '>=';
+  const bound =
+    (nearest + (takesNearest(order, nearest / scalingFactor, value) === isLower ? -0.5 : 0.5)) / scalingFactor;
+  return { range: { [name]: { [isLower ? 'gte' : 'lte']: bound } } };
+}
+
+/** Of all values that the index can hold, only the nearest can lie on either side of a constant. */
+function takesNearest(order: Order, nearest: number, value: number): boolean {
+  return nearest === value ? order.endsWith('=') : order.startsWith('>') === nearest > value;
 }
 
 export async function floatOrder(scan: Scan, column: Column, order: Order, value: number): Promise<Match> {
@@ -46,20 +54,20 @@ export async function floatOrder(scan: Scan, column: Column, order: Order, value
   const isLower = order === '>' || order === '>=';
   // Indexed values are finite, and SQL puts NaN above them all.
   if (!Number.isFinite(value)) return exact(isLower === (value === -Infinity) ? exists(copy.name) : matchNone);
-  if (Math.abs(value) >= reach(copy) || !(await isOneToOne(scan, column)))
+  if (Math.abs(value) >= reach(copy) || !(await scan.keepsDigits(column)))
     return inexact(roundedRange(copy, order, value), ROUNDED);
   if (copy.type === 'double') return exact(exactRange(copy, order, value));
-  // Of all floats, only the nearest can lie on either side of the constant.
-  const nearest = shortestFloat32(value);
-  const takesNearest = nearest === value ? order.endsWith('=') : isLower === nearest > value;
-  return exact(exactRange(copy, `${isLower ? '>' : '<'}${takesNearest ? '=' : ''}`, Math.fround(value)));
+  if (copy.scalingFactor) return exact(scaledRange(copy, copy.scalingFactor, order, value));
+  const isInclusive = takesNearest(order, shortestFloat32(value), value);
+  return exact(exactRange(copy, `${isLower ? '>' : '<'}${isInclusive ? '=' : ''}`, Math.fround(value)));
 }
 
 export async function floatAmong(scan: Scan, column: Column, all: readonly number[]): Promise<Match> {
   const copy = column.copy!;
   const values = all.filter(Number.isFinite);
-  if (await isOneToOne(scan, column)) {
-    const possible = values.filter((value) => copy.type === 'double' || shortestFloat32(value) === value);
+  if (await scan.keepsDigits(column)) {
+    const round = docValueRounding(copy);
+    const possible = values.filter((value) => !round || round(value) === value);
     return exact(
       terms(
         scan,

@@ -1,0 +1,73 @@
+// Fields whose doc values stand for their sources only while those keep within certain bounds.
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { clusterVersion, createIndex } from '../support/services.js';
+import { connect, fields, range, serve, sourcesOf, write } from './support.js';
+
+const [url, pagedUrl] = await Promise.all([serve(), serve({ pageSize: 20 })]);
+const [db, paged, plain] = await Promise.all([
+  connect(url),
+  connect(pagedUrl),
+  connect(url, { 'elastigres.pushdown': 'off' }),
+]);
+
+/** Gives the same rows as a plain scan, and says whether the cluster grouped them. */
+async function isGrouped(sql: string) {
+  const expected = await plain.lines(sql);
+  assert.deepEqual([await db.lines(sql), await paged.lines(sql)], [expected, expected]);
+  return sourcesOf(await db.plan(sql))[0]!['Node Type'] === 'Cluster Aggregation';
+}
+
+describe('an array is grouped by its elements', () => {
+  const mappings = fields({ tags: { type: 'keyword', ignore_above: 5 }, sizes: 'integer' });
+  const documents = [...range(50).map((n) => ({ tags: ['a', `t${n % 3}`], sizes: [n % 4, 9] })), {}, { tags: 'a' }];
+  const byTag = (index: string) =>
+    `SELECT tag, count(*) FROM ${index} LEFT JOIN unnest(tags) tag ON true GROUP BY 1 ORDER BY 1`;
+
+  for (const [name, tags] of Object.entries({ repeats: ['a', 'a'], is_too_long: ['a', 'longer'] })) {
+    test(`until one ${name.replaceAll('_', ' ')}`, async () => {
+      const index = `values_${name}`;
+      await createIndex(index, { mappings }, documents);
+      assert.ok(await isGrouped(byTag(index)));
+      await write(index, 100, { tags });
+      assert.ok(!(await isGrouped(byTag(index))));
+      assert.ok(await isGrouped(`SELECT sum(size), avg(size), count(*) FROM ${index}, unnest(sizes) size`));
+    });
+  }
+
+  test('and a document that stands for several is one row', async () => {
+    const { isOpenSearch, major } = await clusterVersion();
+    await createIndex('values_summaries', { mappings }, [...documents, { tags: ['a', 'b'], _doc_count: 7 }]);
+    const isSummary = isOpenSearch || major > 7;
+    const grouped = await isGrouped(byTag('values_summaries'));
+    assert.ok(!(isSummary && grouped));
+  });
+});
+
+describe('a scaled_float', () => {
+  const mappings = fields({ k: 'byte', price: { type: 'scaled_float', scaling_factor: 100 }, pad: 'binary' });
+  const documents = range(1500, -700).map((n) => ({ k: n & 3, price: ((n * 7) % 300) / 100, pad: 'A'.repeat(200) }));
+  const extremes = (index: string) => `SELECT k, min(price), max(price) FROM ${index} GROUP BY 1 ORDER BY 1`;
+
+  test('with no more decimals than its factor keeps is filtered, grouped, summed and read exactly', async () => {
+    await createIndex('values_scaled', { mappings }, documents);
+    assert.ok(await isGrouped(extremes('values_scaled')));
+    assert.ok(await isGrouped('SELECT price, count(*) FROM values_scaled GROUP BY 1 ORDER BY 1'));
+    assert.ok(await isGrouped('SELECT floor(price), count(*) FROM values_scaled GROUP BY 1 ORDER BY 1'));
+    for (const value of [0, 0.07, 0.29, 0.575, -0.57, -1.1500001, 1e30]) {
+      const tests = ['<', '<=', '=', '<>', '>=', '>'].map((test) => `count(*) FILTER (WHERE price ${test} ${value})`);
+      assert.ok(await isGrouped(`SELECT ${tests.join()} FROM values_scaled`));
+    }
+    const exactSum = await plain.value('SELECT sum(price::numeric)::float8 FROM values_scaled WHERE price > 0.1');
+    assert.equal(await db.value('SELECT sum(price) FROM values_scaled WHERE price > 0.1'), exactSum);
+    for (const rest of ['', 'DESC LIMIT 9'])
+      assert.ok(!(await isGrouped(`SELECT price FROM values_scaled ORDER BY price ${rest}`)));
+  });
+
+  for (const [name, price] of Object.entries({ finer: '2.999', negative_zero: '-0.0', huge: '1e16' })) {
+    test(`is read from the sources once it holds ${price}`, async () => {
+      await createIndex(`values_${name}`, { mappings }, [...documents, `{"k":9,"price":${price}}`]);
+      assert.ok(!(await isGrouped(extremes(`values_${name}`))));
+    });
+  }
+});
