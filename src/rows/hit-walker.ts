@@ -5,6 +5,7 @@ import { decodeString, findStringStop, JsonScanner } from './json-scanner.js';
 const { quote, comma, dot, zero, nine, e, n, openBrace, closeBrace, openBracket, closeBracket } = Char;
 const { plainString, escapedString, digits, otherLiteral } = Form;
 
+const MAX_SKIPPED_KEYS = 4;
 const NO_BYTES = Buffer.alloc(0);
 /** What the cluster writes after a `_source`. */
 const AFTER_SOURCE =
@@ -78,7 +79,8 @@ export class HitWalker extends JsonScanner {
         const after = isFirst ? this.skipSpace(at + 1) : this.skipAfter(previous, at);
         if (bytes[after] === closeBrace) return after + 1;
         if (!isFirst && bytes[after] !== comma) this.fail(after);
-        key = previous.next = this.findKey(node, isFirst ? at : (at = after));
+        if (!isFirst) at = after;
+        key = this.keyAfter(key, at) ?? (previous.next = this.findKey(node, at));
       }
       previous = key;
       at += key.length;
@@ -134,6 +136,14 @@ export class HitWalker extends JsonScanner {
       for (; bytes[at] === closeBracket; at = this.skipSpace(at + 1)) if (--depth === 0) return at + 1;
       if (bytes[at] !== comma) this.fail(at);
     }
+  }
+
+  /** A document that lacks the expected field mostly goes on with one of those that follow it. */
+  private keyAfter(expected: Key | undefined, at: number): Key | undefined {
+    let key = expected?.next;
+    for (let tries = 0; key !== undefined && tries < MAX_SKIPPED_KEYS; tries++, key = key.next)
+      if (at + key.length <= this.lastWord + 4 && key.isAt(this.view, at)) return key;
+    return undefined;
   }
 
   /** `start` is the brace or comma before the key. */

@@ -9,6 +9,8 @@ const NOTHING = /^(?:null|\[\s*\])$/;
 /** A point or a vector, whose numbers belong together. */
 const NUMBERS = /^\[\s*[-\d]/;
 
+const startsValue = (byte: number): boolean => byte > Char.space && byte !== Char.closeBracket;
+
 /** Reads a field as the JSON that the source holds, in a form that jsonb accepts. */
 export class JsonReader implements ValueSource {
   private readonly fragments: readonly Fragment[];
@@ -27,7 +29,8 @@ export class JsonReader implements ValueSource {
   emit(_index: number, sink: ValueSink): boolean {
     const { bytes, view } = this.walker;
     const { start, end, isClean, member } = this.fragments[0]!;
-    const mayBeNothing = bytes[start] === Char.n || bytes[start] === Char.openBracket;
+    const mayBeNothing =
+      bytes[start] === Char.n || (bytes[start] === Char.openBracket && !startsValue(bytes[start + 1]!));
     if (this.fragments.length === 1 && isClean && member === undefined && !mayBeNothing) {
       sink.utf8(view, start, end);
       return true;

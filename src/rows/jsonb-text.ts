@@ -64,10 +64,10 @@ class JsonbPrinter extends JsonScanner {
   }
 
   print(source: DataView, start: number, end: number): void {
-    this.bytes = Buffer.from(source.buffer, source.byteOffset + start, end - start);
-    this.view = new DataView(source.buffer, source.byteOffset + start, end - start);
-    this.lastWord = end - start - 4;
-    this.#value(this.skipSpace(0), 0);
+    this.bytes = Buffer.from(source.buffer, source.byteOffset, end);
+    this.view = source;
+    this.lastWord = end - 4;
+    this.#value(this.skipSpace(start), 0);
   }
 
   #value(at: number, depth: number): number {

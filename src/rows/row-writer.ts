@@ -8,7 +8,14 @@ import { TextSink } from './text-output.js';
 import type { ValueSink, ValueSource } from './values.js';
 
 const NULL_LENGTH = -1;
-const NEEDS_QUOTES = /^$|^null$|[{}",\\ \t\n\r\v\f]/i;
+const IS_SPECIAL = Uint8Array.from({ length: 256 }, (_, byte) =>
+  Number('{}",\\ \t\n\r\v\f'.includes(String.fromCharCode(byte))),
+);
+
+function needsQuotes(bytes: Buffer, start: number, end: number): boolean {
+  for (let at = start; at < end; at++) if (IS_SPECIAL[bytes[at]!]) return true;
+  return start === end || (end - start === 4 && /null/i.test(bytes.toString('latin1', start, end)));
+}
 
 /** Frames values as rows. A DataRow and a tuple of binary COPY differ only in their first bytes. */
 export class RowWriter {
@@ -106,8 +113,8 @@ export class RowWriter {
 
   private quoteElement(start: number): void {
     const { out } = this;
+    if (!needsQuotes(out.bytes, start, out.length)) return;
     const text = out.bytes.toString('latin1', start, out.length);
-    if (!NEEDS_QUOTES.test(text)) return;
     out.length = start;
     out.ascii(`"${text.replace(/["\\]/g, '\\$&')}"`);
   }

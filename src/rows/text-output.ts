@@ -2,7 +2,7 @@ import type { Format } from '../sql/result.js';
 import type { ColumnType, SqlType } from '../sql/types.js';
 import { Char, POWERS_OF_TEN } from './ascii.js';
 import type { ZoneOffsets } from './contract.js';
-import { civilDate, SECONDS_PER_DAY } from './dates/calendar.js';
+import { civilDate, SECONDS_PER_DAY, type CivilDate } from './dates/calendar.js';
 import { formatIpv6 } from './ip-address.js';
 import { splitExponential } from './numbers.js';
 import type { Output } from './output.js';
@@ -30,9 +30,6 @@ export function canEncodeDirectly(column: ColumnType, format: Format, settings: 
 
 /** Writes values as PostgreSQL's output functions do. A varchar column takes the text of a value of any type. */
 export class TextSink implements ValueSink {
-  private day = NaN;
-  private date = civilDate(0);
-
   constructor(
     protected readonly out: Output,
     private readonly type: SqlType,
@@ -84,8 +81,7 @@ export class TextSink implements ValueSink {
     const { out } = this;
     const offset = this.zone ? offsetAt(this.zone, seconds) : 0;
     const day = Math.floor((seconds + offset) / SECONDS_PER_DAY);
-    if (day !== this.day) this.date = civilDate((this.day = day));
-    const { year, month, dayOfMonth } = this.date;
+    const { year, month, dayOfMonth } = dateOf(day);
     const time = (seconds + offset - day * SECONDS_PER_DAY) | 0;
     out.digits(year > 0 ? year : 1 - year, 4);
     const at = out.advance('-MM-DD HH:MM:SS'.length);
@@ -128,6 +124,17 @@ export class TextSink implements ValueSink {
     out.digits(digits, scale);
     while (out.bytes[out.length - 1] === zero) out.length--;
   }
+}
+
+/** The days of a dozen years each have a place. */
+const KEPT_DAYS = 4096;
+const keptDays = new Float64Array(KEPT_DAYS).fill(NaN);
+const keptDates = Array<CivilDate>(KEPT_DAYS).fill(civilDate(0));
+
+function dateOf(day: number): CivilDate {
+  const place = day & (KEPT_DAYS - 1);
+  if (keptDays[place] !== day) keptDates[place] = civilDate((keptDays[place] = day));
+  return keptDates[place]!;
 }
 
 /** A separator and two digits. */
