@@ -10,7 +10,6 @@ import { LoginThrottle } from './throttle.js';
 
 /** The user whose password is an API key, in the encoded form that the cluster gives out. */
 const API_KEY_USER = '_apikey';
-const CHECK_TIMEOUT_MS = 15_000;
 const Status = { ok: 200, unauthorized: 401, forbidden: 403 };
 
 /** Undefined for what the header cannot carry. */
@@ -21,9 +20,8 @@ function authorizationOf(user: string, password: Buffer): string | undefined {
 
 /** The reply's body is dropped, as a proxy may echo the credentials in it. Rejects if no node answers. */
 async function statusFor(settings: ClusterSettings, authorization: string | undefined): Promise<number> {
-  const requestTimeout = Math.min(settings.requestTimeout ?? Infinity, CHECK_TIMEOUT_MS);
   try {
-    await greet({ ...settings, authorization, requestTimeout });
+    await greet({ ...settings, authorization });
     return Status.ok;
   } catch (error) {
     if (error instanceof ClusterError && error.status !== undefined) return error.status;

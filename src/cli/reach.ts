@@ -37,7 +37,7 @@ function adviceFor(error: ClusterError, { nodes, authorization }: ClusterSetting
   if (error.status! >= 500 || error.status === 429) return "See the cluster's log";
   if (error.status !== 401) return RIGHT_ADDRESS;
   if (authorization !== undefined) return 'Check the user and password, or the API key';
-  return 'Put USER:PASSWORD@ before the host in its URL, set elasticsearch.auth.user, or pass --auth cluster';
+  return 'Put a user and password in its URL or in the catalog file, or pass --auth cluster';
 }
 
 /**

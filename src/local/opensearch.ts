@@ -40,7 +40,7 @@ function programOf({ version = defaultVersion }: OpenSearchOptions): CondaProgra
   return { name, packages: [`opensearch=${version}`, 'openjdk=21'], directories: [`${home}/plugins`] };
 }
 
-export const commonSettings = {
+const commonSettings = {
   'discovery.type': 'single-node',
   // A nearly full disk would otherwise make every index read-only.
   'cluster.routing.allocation.disk.threshold_enabled': false,
@@ -155,7 +155,8 @@ async function startContainer(options: OpenSearchOptions): Promise<Service> {
 
 /** Starts a one-node OpenSearch from conda-forge, or else in Docker, where its data is never kept. */
 export async function startOpenSearch(options: OpenSearchOptions): Promise<Service> {
-  const ownCluster = 'set ES_URL to a cluster of your own, as in ES_URL=http://localhost:9200';
+  const ownCluster =
+    'set ES_URL to a cluster of your own, as in ES_URL=http://localhost:9200 (and run serve in place of demo)';
   if (process.platform === 'win32')
     throw new Error(`A local OpenSearch needs WSL on Windows. Use WSL, or ${ownCluster}.`);
   if (isInstallable(programOf(options))) return startInstalled(options);

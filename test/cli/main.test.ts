@@ -119,7 +119,7 @@ const answering = (status: number, body = '') => webServer((_, response) => resp
 
 test('an address that leads to no usable cluster says what to do', async () => {
   for (const [url, advice] of [
-    [await answering(401), /401.* Put USER:PASSWORD@ before the host/],
+    [await answering(401), /401.* Put a user and password in its URL/],
     [(await answering(401)).replace('://', '://ann:x@'), /401.* Check the user and password/],
     [await answering(302), /answered 302\. Name the cluster's own HTTP port/],
     [await answering(200, '<html>'), /not as Elasticsearch or OpenSearch does. Name the cluster's own HTTP port/],
