@@ -224,7 +224,7 @@ SELECT json_build_object(
         'isAggregate', bool_or(prokind = 'a'),
         'returnsSet', bool_or(proretset)) AS traits
       FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace GROUP BY proname) named),
-  'typeNames', (SELECT json_agg(json_build_array(oid::int8, format_type(oid, NULL))) FROM pg_type),
+  'typeNames', (SELECT json_agg(json_build_array(oid::int8, format_type(oid, -1))) FROM pg_type),
   'systemRelations', (
     SELECT json_agg(relname) FROM pg_class WHERE relnamespace = 'pg_catalog'::regnamespace AND relkind IN ('r', 'v')),
   'settings', (SELECT json_agg(json_build_object('name', name, 'value', current_setting(name))) FROM pg_settings))`;
