@@ -58,8 +58,14 @@ export function hasGroupingSets(select: SelectStmt): boolean {
   return select.groupClause?.some((item) => 'GroupingSet' in item) ?? false;
 }
 
+export function windowCalls(select: SelectStmt): Node[] {
+  const calls: Node[] = [];
+  walkLevel(outputClauses(select), (node) => !(isWindowCall(node) && calls.push(node)));
+  return calls;
+}
+
 export function hasWindows(select: SelectStmt): boolean {
-  return some(outputClauses(select), isWindowCall, walkLevel);
+  return windowCalls(select).length > 0;
 }
 
 /** A function that we do not know may. */

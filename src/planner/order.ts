@@ -11,6 +11,7 @@ import { readsOnly } from './ranges.js';
 import { headStartOf, narrowToRanks } from './ranks.js';
 import { directionOf, windowOf, type RowWindow } from './row-window.js';
 import type { Scan } from './scan.js';
+import { sortsOf } from './sorts.js';
 
 /** Each page of a sorted scroll searches all matches again, so a deep one loses to sorting them once in PostgreSQL. */
 const MAX_SORTED_PAGES = 2;
@@ -81,7 +82,7 @@ async function sortOf(
 /** Says whether the scan now delivers its rows in the SELECT's order. */
 async function pushOrder(scan: Scan, select: SelectStmt, window: RowWindow, planning: Planning): Promise<boolean> {
   const rows = window.offset + window.limit;
-  const keys = select.sortClause!.flatMap((node) => ('SortBy' in node ? [node.SortBy] : []));
+  const keys = sortsOf(select.sortClause);
   // PostgreSQL may turn a subquery into a join, which keeps no order.
   if (hasSubquery(select.whereClause) || isVolatile(select, planning.context)) return false;
   const pageSize = scan.table.live.pageSize();

@@ -7,6 +7,7 @@ import type { PlanContext } from './context.js';
 import { isLimited } from './expressions.js';
 import { externalScans } from './external-scan.js';
 import { pushFilters } from './filters/push.js';
+import { narrowDistinctOn, narrowRankedSubqueries } from './first-rows.js';
 import { pushJoinKeys } from './join-keys.js';
 import type { NormalQuery } from './normalize.js';
 import { pushOrderAndLimit } from './order.js';
@@ -38,6 +39,7 @@ async function pushDown(select: SelectStmt, isSet: boolean, planning: Planning):
   const largestFirst = (): Scan[] => scansOf(select, planning).sort((a, b) => b.table.documents - a.table.documents);
   for (const scan of largestFirst()) await pushFilters(scan, select, planning);
   if (!planning.isPushable) return;
+  await narrowRankedSubqueries(select, planning);
   for (const scan of largestFirst()) if (planning.scans.has(scan.range)) await pushJoinKeys(scan, select, planning);
   const [largest, ...others] = largestFirst();
   if (!largest) return;
@@ -45,6 +47,7 @@ async function pushDown(select: SelectStmt, isSet: boolean, planning: Planning):
   // A table that fits one page is cheaper to read than to group.
   for (const scan of [largest, ...others.filter(({ table }) => table.documents > table.live.pageSize())])
     await reduceScan(scan, select, planning);
+  await narrowDistinctOn(select, planning);
 }
 
 /** Decides what the cluster does for one run of a query, and what PostgreSQL does with that. */

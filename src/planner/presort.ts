@@ -1,35 +1,47 @@
-import type { Node, SelectStmt, SortBy, WindowDef } from 'libpg-query';
+import type { Node, SelectStmt, SortBy } from 'libpg-query';
 import { isPresortable, type PresortKey } from '../rows/presort.js';
-import { asColumn } from '../sql/nodes.js';
-import { fingerprint, selectsIn, walkLevel } from '../sql/tree.js';
-import { isGrouped, outputClauses } from './expressions.js';
+import { asCall, asColumn } from '../sql/nodes.js';
+import { fingerprint, selectsIn } from '../sql/tree.js';
+import { aggregatesOf, isGrouped, windowCalls } from './expressions.js';
 import type { HitSource } from './plan.js';
 import type { Planning } from './planning.js';
 import { readsOnly } from './ranges.js';
 import { directionOf } from './row-window.js';
 import type { Scan } from './scan.js';
+import type { Schema } from './schema.js';
+import { sortsOf, windowOfCall } from './sorts.js';
 
 /** PostgreSQL sorts fewer in no time. */
 const MIN_ROWS = 20_000;
-const ASCENDING: SortBy = { sortby_dir: 'SORTBY_DEFAULT', sortby_nulls: 'SORTBY_NULLS_DEFAULT' };
 
-function sortsIn(list: readonly Node[] = []): SortBy[] {
-  return list.map((node) => ('SortBy' in node ? node.SortBy : { ...ASCENDING, node }));
+/** The one order that all these sorts are, if there is one. */
+function soleSort(sorts: readonly SortBy[][]): SortBy[] {
+  return new Set(sorts.map(fingerprint)).size === 1 ? sorts[0]! : [];
+}
+
+/** Aggregates that take their input in order rule out hashing. The groups are sorted as ORDER BY wants them, if it can. */
+function groupedSortOf(select: SelectStmt, schema: Schema): SortBy[] {
+  const inputs = aggregatesOf(select, schema).flatMap((aggregate) => {
+    const { agg_order, agg_distinct, agg_within_group, args } = asCall(aggregate)?.call ?? {};
+    return (agg_order || agg_distinct) && !agg_within_group ? [sortsOf(agg_order ?? args)] : [];
+  });
+  if (inputs.length === 0) return [];
+  const groups = sortsOf(select.groupClause);
+  const wanted = sortsOf(select.sortClause);
+  const stranger = wanted.findIndex((sort) => !groups.some(({ node }) => fingerprint(node) === fingerprint(sort.node)));
+  return [...(stranger < 0 ? wanted : wanted.slice(0, stranger)), ...groups, ...soleSort(inputs)];
 }
 
 /** The order into which PostgreSQL will first put all of a SELECT's rows, if that is plain to see. */
-function firstSortOf(select: SelectStmt): SortBy[] {
-  const windows: WindowDef[] = (select.windowClause ?? []).flatMap((node) =>
-    'WindowDef' in node ? node.WindowDef : [],
-  );
-  walkLevel(outputClauses(select), (node) => {
-    if ('FuncCall' in node && node.FuncCall.over) windows.push(node.FuncCall.over);
-  });
-  const sorts = windows.map((window) => [...sortsIn(window.partitionClause), ...sortsIn(window.orderClause)]);
-  const distinct = new Map(sorts.filter((sort) => sort.length > 0).map((sort) => [fingerprint(sort), sort]));
-  if (distinct.size > 0) return distinct.size === 1 ? [...distinct.values()][0]! : [];
+function firstSortOf(select: SelectStmt, schema: Schema): SortBy[] {
+  if (isGrouped(select, schema)) return groupedSortOf(select, schema);
+  const sorts = windowCalls(select)
+    .map((call) => windowOfCall(call, select))
+    .map((window) => sortsOf([...(window?.partitionClause ?? []), ...(window?.orderClause ?? [])]))
+    .filter((sort) => sort.length > 0);
+  if (sorts.length > 0) return soleSort(sorts);
   // For a LIMIT, PostgreSQL keeps only the first rows so far.
-  return select.limitCount && !select.distinctClause ? [] : sortsIn(select.sortClause);
+  return select.limitCount && !select.distinctClause ? [] : sortsOf(select.sortClause);
 }
 
 /** Has a long scan's rows sorted on their way to the engine, where that is about to sort them by plain columns. */
@@ -41,9 +53,9 @@ export function withPresort(
 ): HitSource {
   const isLong = isPushable && !scan.sort && source.rowEstimate >= MIN_ROWS;
   const select = isLong ? selectsIn(tree).find((candidate) => readsOnly(candidate, scan.node)) : undefined;
-  if (!select || isGrouped(select, context)) return source;
+  if (!select) return source;
   const presort: PresortKey[] = [];
-  for (const sort of firstSortOf(select)) {
+  for (const sort of firstSortOf(select, context)) {
     const { range, name } = asColumn(types.withoutLosslessCasts(sort.node!)) ?? {};
     const position = range === scan.range ? source.columns.findIndex((column) => column.name === name) : -1;
     const column = source.columns[position];

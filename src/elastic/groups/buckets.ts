@@ -33,7 +33,7 @@ export interface GroupSearch {
   readonly query: Query;
   /** The one with the most buckets last. */
   readonly keys: readonly GroupKey[];
-  /** Bodies of single-value aggregations. */
+  /** Bodies of single-value aggregations, or of `top_hits`, which gives the first sort value of each hit. */
   readonly metrics: readonly object[];
   readonly pageSize?: number;
   /** False for a cluster from before `fixed_interval`. */
@@ -48,6 +48,12 @@ export interface Group {
   readonly metrics: readonly (number | null)[];
 }
 
+interface Metric {
+  readonly value?: number | null;
+  readonly values?: readonly { readonly value: number | null }[];
+  readonly hits?: { readonly hits: readonly { readonly sort: readonly [number] }[] };
+}
+
 export interface Bucket {
   readonly key?: KeyValue | Record<string, KeyValue>;
   readonly doc_count: number;
@@ -58,7 +64,7 @@ export interface Bucket {
     readonly doc_count_error_upper_bound?: number;
   };
   readonly gaps?: Bucket;
-  readonly [metric: `m${number}`]: { readonly value?: number | null; readonly values?: { value: number | null }[] };
+  readonly [metric: `m${number}`]: Metric;
 }
 
 export function sourceOf({ kind, field, interval }: FieldKey, { hasFixedInterval = true }: GroupSearch): object {
@@ -71,7 +77,12 @@ export function metricsOf({ metrics }: GroupSearch): object {
 }
 
 export function toGroup(bucket: Bucket, keys: readonly KeyValue[], search: GroupSearch): Group {
-  const metrics = search.metrics.map((_, i) => bucket[`m${i}`]?.value ?? bucket[`m${i}`]?.values?.[0]?.value ?? null);
+  const metrics: (number | null)[] = [];
+  for (let i = 0; i < search.metrics.length; i++) {
+    const { value, values, hits } = bucket[`m${i}`] ?? {};
+    if (hits) metrics.push(...hits.hits.map(({ sort }) => sort[0]));
+    else metrics.push(value ?? values?.[0]?.value ?? null);
+  }
   return { keys, documents: bucket.doc_count, metrics };
 }
 

@@ -10,6 +10,7 @@ import { outputClauses } from '../expressions.js';
 import { asUnnest, joinsIn, rangesIn, solidItems, unnestedBy } from '../ranges.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
+import { distinctKeys } from '../sorts.js';
 
 /**
  * The cluster puts a document in the group of each of its values. For a query that only unnests the array, such a group
@@ -30,7 +31,7 @@ function isUnnestedInFrom([reference, ...others]: readonly Node[], { fromClause 
 /** Sets in a select list advance together, so there must be no other. */
 function isUnnestedInOutput(uses: readonly Node[], select: SelectStmt, { context }: Planning): boolean {
   // DISTINCT ON keeps an array's first element.
-  if (select.distinctClause?.some((key) => Object.keys(key).length > 0)) return false;
+  if (distinctKeys(select).length > 0) return false;
   const unnested: (Node | undefined)[] = [];
   walkLevel(outputClauses(select), (node) => {
     const name = asCall(node)?.name;

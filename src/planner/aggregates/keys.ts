@@ -6,6 +6,7 @@ import type { FieldKey, Group, GroupKey } from '../../elastic/groups/buckets.js'
 import { fieldType, type Family } from '../../rows/field-types.js';
 import type { Value } from '../../rows/value-encoder.js';
 import { asColumn } from '../../sql/nodes.js';
+import { referencesTo } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
 import { climb } from '../shapes/climb.js';
@@ -134,4 +135,17 @@ export async function keyFor(
     input: isArray ? undefined : column,
     strays,
   };
+}
+
+export function usesByColumn(scan: Scan, tree: unknown): Map<string | undefined, Node[]> {
+  const uses = new Map<string | undefined, Node[]>();
+  for (const reference of referencesTo(scan.range, tree)) {
+    const { name } = asColumn(reference)!;
+    uses.set(name, [...(uses.get(name) ?? []), reference]);
+  }
+  return uses;
+}
+
+export function countGroups(keys: readonly Key[]): number {
+  return keys.reduce((product, { group }) => product * group.buckets, 1);
 }

@@ -2,9 +2,9 @@ import type { Node, SelectStmt } from 'libpg-query';
 import { allOf, anyOf, not } from '../../elastic/dsl.js';
 import type { Group } from '../../elastic/groups/buckets.js';
 import type { Value } from '../../rows/value-encoder.js';
-import { asCall, asColumn } from '../../sql/nodes.js';
+import { asCall } from '../../sql/nodes.js';
 import { replace } from '../../sql/tree.js';
-import { aggregatesOf, groupKeys, hasWindows, isGrouped, isLimited, isVolatile, referencesTo } from '../expressions.js';
+import { aggregatesOf, groupKeys, hasWindows, isGrouped, isLimited, isVolatile } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import { hasImplicitColumns, solidItems } from '../ranges.js';
 import type { Scan } from '../scan.js';
@@ -12,7 +12,7 @@ import { parentsIn } from '../shapes/climb.js';
 import { Combiner } from './combine.js';
 import { ConditionKeys } from './condition-keys.js';
 import { estimateOf, hasOneBucketEach } from './estimates.js';
-import { keyFor, type Key } from './keys.js';
+import { countGroups, keyFor, usesByColumn, type Key } from './keys.js';
 import { narrowingToLeaders, type Narrowing } from './leaders.js';
 import { Partials } from './partials.js';
 import { readStrays } from './strays.js';
@@ -31,19 +31,6 @@ export function isReducible(select: SelectStmt, ignoresDuplicates: boolean, { co
   if (select.larg || hasImplicitColumns(select) || isVolatile(select, context)) return false;
   if (isGrouped(select, context)) return true;
   return !hasWindows(select) && (select.distinctClause !== undefined || (ignoresDuplicates && !isLimited(select)));
-}
-
-function usesByColumn(scan: Scan, tree: unknown): Map<string | undefined, Node[]> {
-  const uses = new Map<string | undefined, Node[]>();
-  for (const reference of referencesTo(scan.range, tree)) {
-    const { name } = asColumn(reference)!;
-    uses.set(name, [...(uses.get(name) ?? []), reference]);
-  }
-  return uses;
-}
-
-function countGroups(keys: readonly Key[]): number {
-  return keys.reduce((product, { group }) => product * group.buckets, 1);
 }
 
 function rowMaker(keys: readonly Key[], { list }: Partials): (group: Group) => Value[] {
