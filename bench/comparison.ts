@@ -1,8 +1,10 @@
+import { writeFileSync } from 'node:fs';
 import type pg from 'pg';
 import { difference, readAnswer, type Answer } from './answer.js';
+import { drawSpeedUps } from './chart.js';
 import { streamRows } from './client.js';
 import type { Query } from './queries.js';
-import { formatTime, tablePrinter } from './report.js';
+import { formatRatio, formatTime, tablePrinter } from './report.js';
 import { geometricMean, medianTime, type Schedule } from './timing.js';
 
 /** One column of times. */
@@ -19,6 +21,8 @@ export interface Comparison {
   readonly ours: readonly Contender[];
   readonly rival?: Contender;
   readonly floor?: Contender;
+  /** Where to draw the first of ours against the rival, and what to say of the data there. */
+  readonly chart?: { readonly path: string; readonly setting: string };
 }
 
 /** Counts the rows of every run, so that none is quick for having been cut short. */
@@ -47,14 +51,32 @@ type Time = number | undefined;
 function cells({ ours, rival, floor }: Comparison, timeOf: (contender: Contender) => Time): string[] {
   const ratio = (contender: Contender) => {
     const rivalTime = (rival && timeOf(rival)) ?? NaN;
-    const value = rivalTime / (timeOf(contender) ?? NaN);
-    return Number.isNaN(value) ? '' : `${value.toFixed(value < 10 ? 2 : 1)}x`;
+    return formatRatio(rivalTime / (timeOf(contender) ?? NaN));
   };
   return [
     ...(rival ? [formatTime(timeOf(rival))] : []),
     ...ours.flatMap((contender) => [formatTime(timeOf(contender)), ...(rival ? [ratio(contender)] : [])]),
     ...(floor ? [formatTime(timeOf(floor))] : []),
   ];
+}
+
+function writeChart({ queries, ours, rival, chart }: Comparison, times: ReadonlyMap<Contender, number[]>): void {
+  if (!chart || !rival) return;
+  const [own, theirs] = [times.get(ours[0]!)!, times.get(rival)!];
+  const bars = queries.map(({ name }, i) => ({
+    label: name,
+    speedUp: theirs[i]! / own[i]!,
+    note: `${formatTime(own[i])} ms against ${formatTime(theirs[i])}`,
+  }));
+  const mean = formatRatio(geometricMean(theirs) / geometricMean(own));
+  const title = `${ours[0]!.title} against ${rival.title}, ${chart.setting}: ${mean} by the geometric mean`;
+  writeFileSync(
+    chart.path,
+    drawSpeedUps(
+      title,
+      bars.toSorted((a, b) => b.speedUp - a.speedUp),
+    ),
+  );
 }
 
 /** Prints a table, a line at a time, and returns what went wrong. */
@@ -86,5 +108,6 @@ export async function compare(comparison: Comparison, oracle: pg.Client, schedul
   const mean = (contender: Contender) =>
     contender === floor ? undefined : geometricMean(times.get(contender) as number[]);
   print('geometric mean', ['', ...cells(comparison, mean)]);
+  if (failures.length === 0) writeChart(comparison, times as Map<Contender, number[]>);
   return failures;
 }

@@ -6,6 +6,7 @@ import { Supervised } from '#src/local/supervised.js';
 import { connect, streamRows } from './client.js';
 
 export interface Elastigres {
+  readonly url: string;
   readonly client: pg.Client;
   /** From starting the process to having the answer to a query on an index. */
   readonly firstAnswerMs: number;
@@ -27,14 +28,13 @@ export async function withElastigres<T>(clusterUrl: string, use: (server: Elasti
   const start = performance.now();
   const command = [process.execPath, entryPoint, 'serve', '--port', String(port)];
   const program = new Supervised({ name: 'elastigres', command, env: { ES_URL: clusterUrl } });
-  const client = await program.ready(() => connect(`postgres://postgres@${loopback}:${port}/postgres`), {
-    intervalMs: 10,
-  });
+  const url = `postgres://postgres@${loopback}:${port}/postgres`;
+  const client = await program.ready(() => connect(url), { intervalMs: 10 });
   try {
     await streamRows(client, 'SELECT count(*) FROM hosts');
     const kilobytes = (figure: string) => kilobytesOf(program.pid, figure);
     const peakMemory = () => `${Math.round(kilobytes('VmHWM') / 1024)} MB`;
-    return await use({ client, firstAnswerMs: performance.now() - start, peakMemory, kilobytes });
+    return await use({ url, client, firstAnswerMs: performance.now() - start, peakMemory, kilobytes });
   } finally {
     await client.end();
     await program.stop();

@@ -1,6 +1,6 @@
 import type { Cluster } from '#src/elastic/cluster.js';
 import type { Query } from '#src/elastic/dsl.js';
-import { scroll } from '#src/elastic/scroll.js';
+import { scroll, type Slicing } from '#src/elastic/scroll.js';
 
 const filter = (...clauses: object[]) => ({ bool: { filter: clauses } });
 const hits = (request: object) => ({ track_total_hits: false, ...request });
@@ -49,12 +49,12 @@ export const floors: Readonly<Record<string, object>> = {
 
 const PAGE_SIZE = 10_000;
 
-export async function drainScroll(cluster: Cluster, index: string, query: Query): Promise<void> {
+export async function drainScroll(cluster: Cluster, index: string, query: Query, slices: Slicing = 2): Promise<void> {
   const countHits = (reply: Buffer) => {
     let count = 0;
     for (let at = 0; (at = reply.indexOf('{"_index":', at + 1)) >= 0;) count++;
     return { count };
   };
-  const pages = scroll({ cluster, index }, { query, sort: ['_doc'] }, { pageSize: PAGE_SIZE, slices: 2 }, countHits);
+  const pages = scroll({ cluster, index }, { query, sort: ['_doc'] }, { pageSize: PAGE_SIZE, slices }, countHits);
   while (!(await pages.next()).done);
 }

@@ -8,18 +8,17 @@ export interface Options {
   readonly core: readonly Query[];
   readonly dashboards: readonly Query[];
   readonly shapes: readonly ShapeQuery[];
-  readonly lookups: boolean;
-  readonly search: boolean;
-  readonly export: boolean;
-  readonly catalog: boolean;
-  readonly loader: boolean;
-  readonly sink: boolean;
+  readonly suites: readonly Suite[];
+  readonly chart?: string;
   readonly trino: boolean;
   readonly dynamic: boolean;
   readonly quick: boolean;
 }
 
-const suites = ['core', 'dashboards', 'shapes', 'lookups', 'search', 'export', 'catalog', 'loader', 'sink'];
+const usualSuites = ['core', 'dashboards', 'lookups', 'search'] as const;
+const allSuites = [...usualSuites, 'shapes', 'interfaces', 'hive', 'export', 'catalog', 'loader', 'sink'] as const;
+
+export type Suite = (typeof allSuites)[number];
 
 function positive(text: string): number {
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
@@ -43,37 +42,29 @@ export function parseOptions(): Options {
     .description(
       'Times elastigres beside Trino and PostgreSQL. Starts its own servers, unless ES_URL or PG_URL is set.',
     )
-    .option('--suite <names>', `any of ${suites.join(', ')}, with commas between`, someOf(suites), [
-      'core',
-      'dashboards',
-      'lookups',
-      'search',
+    .option('--suite <names>', `any of ${allSuites.join(', ')}, with commas between`, someOf(allSuites), [
+      ...usualSuites,
     ])
     .option('--only <names>', 'only these queries, with commas between', someOf(names))
     .option('--rows <number>', 'rows in weblogs, and records in the topic', positive, 1_000_000)
     .option('--seed <number>', 'seed of the generated rows', positive, 1)
     .option('--dynamic', 'also time a dynamically mapped copy of the indices', false)
+    .option('--chart <file>', 'draw the speed-ups over Trino as an SVG')
     .option('--no-trino', 'leave Trino out')
     .option('--quick', 'check the answers, but time each query only once', false)
     .parse();
   const { suite, only, ...flags } = command.opts<
-    Pick<Options, 'rows' | 'seed' | 'trino' | 'dynamic' | 'quick'> & { suite: string[]; only?: string[] }
+    Omit<Options, 'suites' | keyof typeof all> & { suite: Suite[]; only?: string[] }
   >();
-  const chosen = <Chosen extends Query>(name: string, queries: readonly Chosen[]) =>
-    suite.includes(name) ? queries.filter((query) => only?.includes(query.name) ?? true) : [];
-  const options = {
-    ...flags,
-    core: chosen('core', all.core),
-    dashboards: chosen('dashboards', all.dashboards),
-    shapes: chosen('shapes', all.shapes),
-    lookups: suite.includes('lookups') && !only,
-    search: suite.includes('search') && !only,
-    export: suite.includes('export'),
-    catalog: suite.includes('catalog'),
-    loader: suite.includes('loader'),
-    sink: suite.includes('sink'),
+  const isChosen = ({ name }: Query) => only?.includes(name) ?? true;
+  const queries = {
+    core: all.core.filter(isChosen),
+    dashboards: all.dashboards.filter(isChosen),
+    shapes: all.shapes.filter(isChosen),
   };
-  if (only && options.core.length + options.dashboards.length + options.shapes.length === 0)
-    command.error('error: no query named by --only is in the chosen --suite.');
-  return options;
+  const suites = only
+    ? suite.filter((name) => Object.entries(queries).some(([own, list]) => own === name && list.length > 0))
+    : suite;
+  if (suites.length === 0) command.error('error: no query named by --only is in the chosen --suite.');
+  return { ...flags, ...queries, suites };
 }

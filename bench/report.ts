@@ -4,6 +4,10 @@ export function formatTime(milliseconds: number | undefined): string {
   return Number.isNaN(milliseconds) ? 'FAILED' : milliseconds.toFixed(milliseconds < 100 ? 1 : 0);
 }
 
+export function formatRatio(ratio: number): string {
+  return Number.isNaN(ratio) ? '' : `${ratio.toFixed(ratio < 10 ? 2 : ratio < 100 ? 1 : 0)}x`;
+}
+
 /** Prints the heading of a table, and returns what prints a line of it. */
 export function tablePrinter(
   title: string,

@@ -74,6 +74,10 @@ export const shapeQueries: readonly ShapeQuery[] = [
       hits({ size: 100, sort: [{ ts: 'desc' }, { id: 'desc' }] }),
     ],
     group: ['SELECT service, sum(bytes) FROM "daily-*" GROUP BY 1', grouping(terms('service', sum('bytes')))],
+    'latest-each': [
+      'SELECT DISTINCT ON (service) * FROM "daily-*" ORDER BY service, ts DESC',
+      grouping(terms('service', { latest: { top_hits: { size: 1, sort: [{ ts: 'desc' }] } } })),
+    ],
     hourly: [
       `SELECT date_trunc('hour', ts), count(*) FROM "daily-*" WHERE ts >= '2026-03-20' AND ts < '2026-03-21' GROUP BY 1`,
       grouping(every('ts', 'hour'), oneDay),
