@@ -1,11 +1,13 @@
 import { existsSync } from 'node:fs';
-import { userInfo } from 'node:os';
+import { hostname, userInfo } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
 import { hiveFile } from './catalog-file.js';
+import type { KerberosLogin } from './hadoop-kerberos.js';
 import { readHadoopSettings, type HadoopSettings } from './hadoop.js';
-import { readPropertyFile } from './properties.js';
+import { eitherOf, readPropertyFile, type PropertyFile } from './properties.js';
 import { likelyName } from './spelling.js';
-import { InvalidValue, oneOf, readDuration, readPath, readSetting } from './values.js';
+import { readBytes } from './text-file.js';
+import { InvalidValue, oneOf, readBoolean, readDuration, readPath, readSetting } from './values.js';
 
 export interface MetastoreAddress {
   readonly host: string;
@@ -24,6 +26,7 @@ export interface HiveSettings {
   readonly metastore: MetastoreSettings;
   /** For the file systems that tables lie on. */
   readonly hadoop: HadoopSettings;
+  readonly kerberos?: KerberosLogin;
 }
 
 const DEFAULT_PORT = 9083;
@@ -96,17 +99,47 @@ export function findMetastore({ uris, confDirectory, user }: MetastoreChoices): 
   throw new Error(`the Hive metastore's address is unknown. Set hive.metastore.uris${searched}.`);
 }
 
+/** As Hadoop spells a principal that differs from one machine to the next. */
+export function readPrincipal(text: string): string {
+  return text.replace('/_HOST', `/${hostname().toLowerCase()}`);
+}
+
 const readers = {
   'connector.name': oneOf('hive', 'hive-hadoop2'),
   'hive.metastore.uri': readMetastoreUris,
   'hive.metastore-timeout': readTimeout,
   'hive.metastore.username': (text: string): string | undefined => text || undefined,
   'hive.config.resources': (text: string): string[] => text.split(',').map((file) => readPath(file.trim())),
+  'hive.hdfs.authentication.type': oneOf('none', 'kerberos'),
+  'hive.hdfs.presto.principal': readPrincipal,
+  'hive.hdfs.presto.keytab': readPath,
+  'hive.hdfs.trino.principal': readPrincipal,
+  'hive.hdfs.trino.keytab': readPath,
+  'hive.hdfs.impersonation.enabled': (text: string): void => {
+    // Ignoring it would show each user what only the server's own login may read.
+    if (readBoolean(text)) throw new InvalidValue('is not supported: every table is read as one user. Set it to false');
+  },
 };
+
+function kerberosOf(file: PropertyFile<typeof readers>, directory: string): KerberosLogin | undefined {
+  if (file.values['hive.hdfs.authentication.type'] !== 'kerberos') return undefined;
+  const principal = eitherOf(file, 'hive.hdfs.presto.principal', 'hive.hdfs.trino.principal');
+  const keytab = eitherOf(file, 'hive.hdfs.presto.keytab', 'hive.hdfs.trino.keytab');
+  if (!principal || !keytab)
+    throw new Error(
+      `${file.placeOf('hive.hdfs.authentication.type')} asks for Kerberos, ` +
+        'so set hive.hdfs.presto.principal and hive.hdfs.presto.keytab.',
+    );
+  // A keytab that cannot be read should stop the start, and not the first query.
+  readBytes(resolve(directory, keytab));
+  return { principal, keytab: resolve(directory, keytab) };
+}
 
 /** Presto's file has many keys on writing, other formats and other stores. One on the metastore may matter to us. */
 function readerOfIdleKey(key: string): ((text: string) => unknown) | undefined {
-  return key.includes('.') && !/^hive\.(metastore($|\.)|config)/.test(key) && !likelyName(key, Object.keys(readers))
+  // Many of its keys end as those on HDFS do, in `enabled` or `type`, and are no slips for them.
+  const distinct = Object.keys(readers).filter((name) => !name.startsWith('hive.hdfs.'));
+  return key.includes('.') && !/^hive\.(metastore($|\.)|config)/.test(key) && !likelyName(key, distinct)
     ? String
     : undefined;
 }
@@ -115,7 +148,8 @@ function readerOfIdleKey(key: string): ((text: string) => unknown) | undefined {
 export function readHiveSettings(directory = 'etc', metastoreFlag?: string): HiveSettings | undefined {
   const file = hiveFile(directory);
   if (metastoreFlag === undefined && !existsSync(file)) return undefined;
-  const values = existsSync(file) ? readPropertyFile(file, readers, process.env, readerOfIdleKey).values : {};
+  const properties = existsSync(file) ? readPropertyFile(file, readers, process.env, readerOfIdleKey) : undefined;
+  const values = properties?.values ?? {};
   const resources = values['hive.config.resources']?.map((name) => resolve(directory, name));
   const missing = resources?.find((resource) => !existsSync(resource));
   if (missing) throw new Error(`${file}: hive.config.resources names ${missing}, which does not exist.`);
@@ -129,7 +163,7 @@ export function readHiveSettings(directory = 'etc', metastoreFlag?: string): Hiv
     user: values['hive.metastore.username'],
   });
   if (!metastore) throw new Error(`${file} must set hive.metastore.uri, such as thrift://localhost:9083.`);
-  return { metastore, hadoop };
+  return { metastore, hadoop, kerberos: properties && kerberosOf(properties, directory) };
 }
 
 function readHadoopFiles(files: readonly string[]): HadoopSettings {

@@ -3,17 +3,16 @@ import { LRUCache } from 'lru-cache';
 import type { ExternalCatalog, ExternalTable } from '../catalog/external.js';
 import { mayBeCut, sqlNames } from '../catalog/names.js';
 import type { HiveSettings } from '../config/hive-settings.js';
+import { ahead } from '../hdfs/ahead.js';
+import { collect } from '../hdfs/files.js';
 import { openTable, type Services, type SqlName } from './external-table.js';
 import { failureOf } from './failures.js';
 import { Metastore } from './metastore.js';
 import type { HiveTable } from './records.js';
 import { Storage } from './storage.js';
-import { ahead } from './waiting.js';
 
 /** One command of psql makes several listings. */
 const LISTING_MS = 2000;
-/** A person is waiting, who would rather have an error than sit out an outage. */
-const PATIENCE_MS = 20_000;
 const CONCURRENT_DATABASES = 4;
 
 interface Listed extends SqlName {
@@ -26,10 +25,7 @@ async function listTables(metastore: Metastore): Promise<Listed[]> {
     const names = sqlNames(tables.map(({ name }) => name));
     return tables.map((table) => ({ schema, name: names.get(table.name)!, table }));
   };
-  const lists: Listed[][] = [];
-  for await (const tables of ahead(sqlNames(await metastore.databaseNames()), CONCURRENT_DATABASES, inDatabase))
-    lists.push(tables);
-  return lists.flat();
+  return (await collect(ahead(sqlNames(await metastore.databaseNames()), CONCURRENT_DATABASES, inDatabase))).flat();
 }
 
 async function findTable(metastore: Metastore, { schema, name }: SqlName): Promise<HiveTable | undefined> {
@@ -41,7 +37,7 @@ async function findTable(metastore: Metastore, { schema, name }: SqlName): Promi
 /** Nothing is contacted until the first call. */
 export function openHiveCatalog(settings: HiveSettings): ExternalCatalog {
   const metastore = new Metastore(settings.metastore);
-  const storage = new Storage(settings.hadoop, { user: settings.metastore.user, patience: PATIENCE_MS });
+  const storage = new Storage(settings);
   const services: Services = { metastore, storage };
   const fail = failureOf('the Hive catalog');
   const listings = new LRUCache<'all', ExternalTable[]>({

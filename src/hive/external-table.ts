@@ -3,6 +3,7 @@ import { stringifyExactJson } from '../avro/exact-json.js';
 import { digest } from '../bytes/digest.js';
 import type { ExternalColumn, ExternalRead, ExternalTable, Partition } from '../catalog/external.js';
 import { sqlNames } from '../catalog/names.js';
+import { requestEach } from '../hdfs/ahead.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import { schemaOfColumns } from './column-schema.js';
 import { failureOf } from './failures.js';
@@ -12,11 +13,11 @@ import { keyField, keyTypeOf, type KeyType } from './key-values.js';
 import type { Metastore } from './metastore.js';
 import { partitionValues } from './partition-names.js';
 import { AVRO_SERDE, schemaSourceOf, type HivePartition, type HiveTable } from './records.js';
-import { CONCURRENT_REQUESTS, scan, type ScannedFile } from './scan.js';
+import { scan, type ScannedFile } from './scan.js';
 import type { Storage } from './storage.js';
 import { parseRecord } from './table-layout.js';
 import { TupleEncoder, type Source } from './tuple-encoder.js';
-import { ahead, unlessAborted, untilAborted } from './waiting.js';
+import { unlessAborted, untilAborted } from './aborting.js';
 
 const MAX_COLUMNS = 1600;
 const BYTES_PER_FIELD = 8;
@@ -129,9 +130,7 @@ class AvroTableReader implements ExternalTable<NamedPartition> {
       const keys = this.normalized(partition.values).map((value, i) => keyField(this.keys[i]!, value));
       return (await storage.files(partition.location)).map((file) => ({ ...file, keys }));
     };
-    const lists: ScannedFile[][] = [];
-    for await (const files of ahead(partitions, CONCURRENT_REQUESTS, list)) lists.push(files);
-    return lists.flat();
+    return (await requestEach(partitions, list)).flat();
   }
 }
 

@@ -1,12 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { readBlocks } from '../avro/container.js';
 import { AvroError } from '../avro/contract.js';
+import { ahead, CONCURRENT_REQUESTS } from '../hdfs/ahead.js';
 import { failureOf } from './failures.js';
 import type { DataFile } from './storage.js';
 import type { TupleEncoder } from './tuple-encoder.js';
-import { ahead } from './waiting.js';
 
-export const CONCURRENT_REQUESTS = 16;
 /** This much of each file is fetched before its turn. Most files of a sink that commits often end sooner. */
 const HEAD_BYTES = 1 << 20;
 /** Bytes that were fetched ahead need no waiting for, so decoding them must make way for other sessions. */

@@ -1,9 +1,14 @@
 // The files of tables, on whichever file systems their locations name.
 import type { HadoopSettings } from '../config/hadoop.js';
+import type { HiveSettings } from '../config/hive-settings.js';
 import type { FileStatus, FileSystem, FileSystemOptions } from '../hdfs/contract.js';
 import { readWhole } from '../hdfs/files.js';
 import { locate } from '../hdfs/location.js';
 import { openFileSystem } from '../hdfs/open.js';
+import { spnego } from '../kerberos/spnego.js';
+
+/** A person is waiting, who would rather have an error than sit out an outage. */
+const PATIENCE_MS = 20_000;
 
 export interface Place {
   readonly system: FileSystem;
@@ -32,11 +37,13 @@ async function filesUnder({ system, path }: Place): Promise<DataFile[]> {
 
 export class Storage {
   private readonly systems = new Map<string, FileSystem>();
+  private readonly settings: HadoopSettings;
+  private readonly options: FileSystemOptions;
 
-  constructor(
-    private readonly settings: HadoopSettings,
-    private readonly options: FileSystemOptions,
-  ) {}
+  constructor({ hadoop, metastore, kerberos }: HiveSettings) {
+    this.settings = hadoop;
+    this.options = { user: metastore.user, authorization: kerberos && spnego(kerberos), patience: PATIENCE_MS };
+  }
 
   async files(location: string): Promise<DataFile[]> {
     return filesUnder(this.placeOf(location));

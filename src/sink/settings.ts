@@ -1,6 +1,7 @@
 // The connector's settings. One table serves validation, the REST API's description and the sink itself.
 import { posix } from 'node:path';
 import { writableCodecs } from '../avro/codecs.js';
+import { readPrincipal } from '../config/hive-settings.js';
 import { InvalidValue, oneOf, readBoolean, readClusterUrls, wholeNumber } from '../config/values.js';
 import type { SettingDefinition } from './contract.js';
 import { readList, readTopics } from './names.js';
@@ -84,7 +85,7 @@ export const sinkSettings = {
     doc: "The directory of core-site.xml and hdfs-site.xml. By default the worker's." }),
   'hdfs.authentication.kerberos': setting('Storage', readBoolean, { type: 'BOOLEAN', default: 'false', importance: 'HIGH',
     doc: 'Whether to log in to HDFS with Kerberos.' }),
-  'connect.hdfs.principal': setting('Storage', readText, { type: 'STRING', importance: 'HIGH',
+  'connect.hdfs.principal': setting('Storage', readPrincipal, { type: 'STRING', importance: 'HIGH',
     doc: "The Kerberos principal. _HOST stands for the worker's host name." }),
   'connect.hdfs.keytab': setting('Storage', readText, { type: 'STRING', importance: 'HIGH',
     doc: "The path of the principal's keytab." }),

@@ -1,10 +1,10 @@
-import { hostname } from 'node:os';
 import { loadCodec, type Codec } from '../avro/codecs.js';
 import { ContainerFormat } from '../avro/container-writer.js';
 import { readSchemaText } from '../avro/container.js';
 import { AvroError } from '../avro/contract.js';
 import { isJsonObject } from '../avro/exact-json.js';
 import { parseSchemaJson } from '../avro/schema.js';
+import { CONCURRENT_REQUESTS } from '../hdfs/ahead.js';
 import type { FileSystem, FileSystemOptions } from '../hdfs/contract.js';
 import { openFileSystem } from '../hdfs/open.js';
 import type { HiveTables } from '../hive/contract.js';
@@ -33,7 +33,8 @@ import { TopicStore, type LastFile } from './store/topic-store.js';
 import { Turns } from './store/turns.js';
 import { Writer, type Topic } from './writer.js';
 
-const MAX_FILE_CALLS = 16;
+/** Every call under way meets the same outage. */
+const OUTAGE_WARNING_MS = 30_000;
 
 export interface SinkParts {
   readonly settings: SinkSettings;
@@ -63,7 +64,7 @@ async function inheritSchema({ store, schemas, settings }: Topic, { path }: Last
 }
 
 export function createSink({ settings, files, hive, codec, warn }: SinkParts): Sink {
-  const turns = new Turns(MAX_FILE_CALLS);
+  const turns = new Turns(CONCURRENT_REQUESTS);
   const partitioner = createPartitioner(settings);
   const converterFor = createConverters(settings);
   const formats = new WeakMap<RecordSchema, ContainerFormat>();
@@ -142,14 +143,19 @@ export function createSink({ settings, files, hive, codec, warn }: SinkParts): S
 
 function kerberosLogin(settings: SinkSettings): FileSystemOptions['authorization'] {
   if (!settings['hdfs.authentication.kerberos']) return undefined;
-  const principal = settings['connect.hdfs.principal']!.replace('/_HOST', `/${hostname().toLowerCase()}`);
-  return spnego({ principal, keytab: settings['connect.hdfs.keytab']! });
+  return spnego({ principal: settings['connect.hdfs.principal']!, keytab: settings['connect.hdfs.keytab']! });
 }
 
 export async function openSink(config: FlatConfig, { workerDefaults, warn }: SinkEnvironment): Promise<Sink> {
   const { settings, url, hadoop, metastore } = readSinkConfig(config, workerDefaults);
   const codec = await loadCodec(settings['avro.codec']);
   const hive = metastore && (await import('../hive/tables.js')).openHiveTables(metastore);
-  const files = openFileSystem(url, hadoop, { authorization: kerberosLogin(settings) });
+  let warnedAt = -Infinity;
+  const onOutage = ({ message }: Error): void => {
+    if (performance.now() - warnedAt < OUTAGE_WARNING_MS) return;
+    warnedAt = performance.now();
+    warn(`waiting for the file system: ${message}.`);
+  };
+  const files = openFileSystem(url, hadoop, { authorization: kerberosLogin(settings), onOutage });
   return createSink({ settings, files, hive, codec, warn });
 }

@@ -94,3 +94,15 @@ test("Presto's catalog file, as an editor on Windows saves it", () => {
   assert.deepEqual(hadoop.values, { a: '1', b: '2' });
   assert.throws(() => readHiveSettings(catalog(lines.join('\n'))), /names .*core.xml, which does not exist/);
 });
+
+test('a Kerberos login that is incomplete is refused, and so is impersonation', () => {
+  const read = (...lines: string[]) => readHiveSettings(catalog(lines.join('\n')), 'thrift://a');
+  const kerberos = ['hive.hdfs.authentication.type=KERBEROS', 'hive.hdfs.trino.principal=me'];
+  assert.throws(() => read(...kerberos), /:1: .* so set hive.hdfs.presto.principal and hive.hdfs.presto.keytab/);
+  assert.throws(() => read(...kerberos, 'hive.hdfs.trino.keytab=absent.keytab'), /absent.keytab/);
+  assert.throws(() => read('hive.hdfs.impersonation.enabled=true'), /every table is read as one user/);
+  assert.equal(
+    read('hive.hdfs.impersonation.enabled=false', 'hive.hdfs.wire-encryption.enabled=true')!.kerberos,
+    undefined,
+  );
+});

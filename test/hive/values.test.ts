@@ -15,7 +15,7 @@ import { keyField, keyTypeOf } from '#src/hive/key-values.js';
 import { CONCURRENT_REQUESTS, scan, type ScannedFile } from '#src/hive/scan.js';
 import { parseRecord } from '#src/hive/table-layout.js';
 import { TupleEncoder } from '#src/hive/tuple-encoder.js';
-import { untilAborted } from '#src/hive/waiting.js';
+import { untilAborted } from '#src/hive/aborting.js';
 import { typeSql } from '#src/sql/types.js';
 import { connect, range } from '../server/support.js';
 import { oracleUrl } from '../support/services.js';
