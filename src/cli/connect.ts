@@ -2,9 +2,12 @@ import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClientIdentity } from '../config/key-stores.js';
+import { readLogFormat } from '../config/operation.js';
+import { readFlag } from '../config/values.js';
 import { RestServer } from '../connect/rest/server.js';
 import { workerSettings, type RestSettings } from '../connect/worker-settings.js';
 import { Worker, type Peer } from '../connect/worker.js';
+import type { ConnectFlags } from './connect-command.js';
 import { restLogin } from './connect-login.js';
 import { log, setLogFormat, warn } from './output.js';
 
@@ -25,10 +28,10 @@ function peerOf({ host, advertisedHost }: RestSettings, port: number): Peer {
 }
 
 /** Runs a worker until SIGINT or SIGTERM. */
-export async function connect(file: string | undefined): Promise<void> {
-  const settings = workerSettings(file);
+export async function connect({ config, logFormat }: ConnectFlags): Promise<void> {
+  const settings = workerSettings(config);
   const { rest } = settings;
-  setLogFormat(settings.logFormat);
+  setLogFormat(readFlag('--log-format', logFormat, readLogFormat) ?? settings.logFormat);
   const authenticate = rest.usersFile === undefined ? undefined : restLogin(rest.usersFile);
   const server = new RestServer({ ...rest, identity: await identityOf(rest), authenticate });
   const port = await server.listen().catch((error: Error) => {

@@ -67,6 +67,7 @@ const idleKeys = [
   'key.converter.schemas.enable',
   'key.converter.schema.registry.url',
   'offset.storage.topic',
+  'offset.storage.file.filename',
   'offset.storage.replication.factor',
   'offset.storage.partitions',
   'offset.flush.interval.ms',
@@ -125,7 +126,7 @@ function timingOf({ values, placeOf }: WorkerFile, prefix: '' | 'consumer.', usu
 export function workerSettings(path = existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined): WorkerSettings {
   const idle = Object.fromEntries(idleKeys.map((key) => [key, readSecret]));
   const file: WorkerFile = path
-    ? readPropertyFile(path, { ...idle, ...sinkReaders, ...readers }, process.env, readerOfHadoopKey)
+    ? readPropertyFile(path, { ...readers, ...sinkReaders, ...idle }, process.env, readerOfHadoopKey)
     : { values: {}, placeOf: (key) => key };
   const { values, placeOf } = file;
   const group = values['group.id'] ?? 'elastigres-connect';

@@ -1,8 +1,9 @@
 import { digest } from '../bytes/digest.js';
-import { Backoff } from '../config/backoff.js';
+import { retrying } from '../config/backoff.js';
 import { BRIEFLY, Kafka } from '../kafka/client.js';
-import { describe, isRefusedLogin } from '../kafka/errors.js';
+import { describe, refusedLogin } from '../kafka/errors.js';
 import { GroupMember } from '../kafka/group.js';
+import { refusal, unreachable } from './advice.js';
 import { ConnectorStore } from './connector-store.js';
 import { LocalTasks } from './local-tasks.js';
 import type { Surroundings } from './partitions.js';
@@ -39,7 +40,7 @@ export class Worker implements Surroundings {
     private readonly self: Peer,
     readonly warn: Surroundings['warn'],
   ) {
-    this.failure = new Promise((_, reject) => (this.#fail = (error) => reject(new Error(`${describe(error)}.`))));
+    this.failure = new Promise((_, reject) => (this.#fail = (error) => reject(refusal(error))));
     this.failure.catch(() => {});
     const reader = { warn, changed: () => this.#arrangeSoon(), failed: this.#fail };
     this.kafka = new Kafka(settings.kafka);
@@ -72,16 +73,18 @@ export class Worker implements Surroundings {
     for (const part of [this.connectors, this.statuses, this.kafka]) part.close();
   }
 
+  /** The brokers may be starting too. */
   async #reachKafka(): Promise<void> {
-    for (const backoff = new Backoff(BRIEFLY); ;) {
-      try {
-        await this.kafka.partitionCounts([]);
-        return;
-      } catch (error) {
-        if (!isRefusedLogin(error) && (await backoff.wait(this.#stopping.signal))) continue;
-        const advice = 'Check bootstrap.servers and security.protocol. Kafka must be 3.0 or later';
-        throw new Error(`cannot reach Kafka: ${describe(error)}.${isRefusedLogin(error) ? '' : ` ${advice}.`}`);
-      }
+    let failures = 0;
+    const isPassing = (error: unknown): boolean => {
+      if (refusedLogin(error)) return false;
+      if (++failures === 1) this.warn(`waiting for Kafka: ${describe(error)}.`);
+      return true;
+    };
+    try {
+      await retrying(BRIEFLY, () => this.kafka.partitionCounts([]), { isPassing, signal: this.#stopping.signal });
+    } catch (error) {
+      throw unreachable(error);
     }
   }
 

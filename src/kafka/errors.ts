@@ -22,12 +22,12 @@ export function isPassing(error: unknown): boolean {
   return !(error instanceof KafkaFailure) && !lasting.test(codeOf(error) ?? '');
 }
 
-/** Whether either side refused the other's credentials. */
-export function isRefusedLogin(error: unknown): boolean {
-  return causesOf(error).some(
-    (cause) =>
-      cause instanceof AuthenticationError || /CERT|^ERR_SSL|VERIFY/.test(String((cause as { code?: unknown }).code)),
-  );
+/** Which credentials, if any, either side refused. */
+export function refusedLogin(error: unknown): 'certificate' | 'password' | undefined {
+  const causes = causesOf(error);
+  if (causes.some((cause) => /CERT|^ERR_SSL|VERIFY/.test(String((cause as { code?: unknown }).code))))
+    return 'certificate';
+  return causes.some((cause) => cause instanceof AuthenticationError) ? 'password' : undefined;
 }
 
 /** The library wraps a cause in several errors, of which the first says least. */

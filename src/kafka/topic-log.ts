@@ -85,7 +85,9 @@ export class TopicLog {
     const { name } = this.topic;
     const policy = await retrying(BRIEFLY, () => this.kafka.settingOf(name, 'cleanup.policy'), { isPassing });
     if (policy !== 'compact')
-      throw new KafkaFailure(`The topic ${name} has cleanup.policy=${policy}, so it forgets. Set it to compact.`);
+      throw new KafkaFailure(
+        `The topic ${name} has cleanup.policy=${policy}, so it forgets. Set it to compact, or name a new topic.`,
+      );
   }
 
   async #follow(): Promise<void> {

@@ -57,14 +57,30 @@ for (const mechanism of ['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512']) {
 
 test('a wrong password ends the worker, and is not shown', async () => {
   const message = await refusal(sasl('PLAIN', 'hunter2'));
-  assert.match(message, /authentication failed/i);
+  assert.match(message, /authentication failed.*Check sasl.mechanism/i);
   assert.doesNotMatch(message, /hunter2/);
 });
 
 test('a broker whose certificate is not trusted is refused', async () => {
   const other = join(directory, 'other.pem');
   writeFileSync(other, await generateSelfSigned());
-  assert.match(await refusal({ ...sasl('PLAIN'), 'ssl.truststore.location': other }), /self.signed certificate/);
+  assert.match(
+    await refusal({ ...sasl('PLAIN'), 'ssl.truststore.location': other }),
+    /self.signed certificate.*Check ssl.truststore.location/,
+  );
+});
+
+for (const [properties, advice] of [
+  [{ 'config.storage.replication.factor': 3 }, /Lower config.storage.replication.factor/],
+  [{ 'session.timeout.ms': 300 }, /Change session.timeout.ms/],
+] as const)
+  test(`a broker's refusal of ${Object.keys(properties)[0]} says what to change`, async () =>
+    assert.match(await refusal(properties), advice));
+
+test('--log-format wins over the settings', async () => {
+  const file = workerFile({ 'config.storage.replication.factor': 3, 'elastigres.log.format': 'text' });
+  const { stderr } = await runCli(['connect', '--config', file, '--log-format', 'json']).ended;
+  assert.equal(JSON.parse(stderr).level, 'error');
 });
 
 test('a login that security.protocol would leave unused is refused', async () => {

@@ -56,15 +56,21 @@ export function taskStateOf(worker: Worker, { name, runs }: Connector, id: numbe
   return { id, state, worker_id: owner?.address ?? null, trace: isCurrent ? status?.trace : undefined, version };
 }
 
-export function statusOf(worker: Worker, connector: Connector): { connector: object; tasks: TaskState[] } & object {
+interface Status {
+  readonly name: string;
+  readonly connector: object;
+  readonly tasks: readonly TaskState[];
+  readonly type: 'sink';
+}
+
+export function statusOf(worker: Worker, connector: Connector): Status {
   const owner = worker.ownerOf(connector.name, 0);
-  const status = {
+  return {
     name: connector.name,
     connector: { state: owner ? connector.state : 'UNASSIGNED', worker_id: owner?.address ?? null, version },
     tasks: connector.runs.map((_, id) => taskStateOf(worker, connector, id)),
     type: 'sink',
   };
-  return status;
 }
 
 export function list(worker: Worker, { query }: Call): object {
