@@ -58,7 +58,7 @@ const decompressors = new Map<string, () => Promise<Decompress>>(
         return values;
       };
     },
-    // The library that compresses must know a frame's size, which Java's writer leaves out.
+    // The library that compresses can neither read a frame without its size, as Java writes them, nor limit a size.
     zstandard: () => loadZstd(MAX_BLOCK_SIZE),
     bzip2: async () => (require('seek-bzip') as { decode: Decompress }).decode,
     xz: async () => {

@@ -1,11 +1,13 @@
 import { Output } from '../rows/output.js';
 
 /** Up to here a loop beats the cost of calling into the runtime. */
-const MAX_LOOP_COPY = 48;
+const MAX_LOOP_COPY = 32;
 
 export function copyBytes(source: Buffer, start: number, end: number, target: Buffer, at: number): void {
-  if (end - start > MAX_LOOP_COPY) source.copy(target, at, start, end);
-  else while (start < end) target[at++] = source[start++]!;
+  if (end - start <= MAX_LOOP_COPY) while (start < end) target[at++] = source[start++]!;
+  // Copying a part costs a new view of it.
+  else if (end - start === source.length) target.set(source, at);
+  else source.copy(target, at, start, end);
 }
 
 /** Writes Avro's binary encoding. */

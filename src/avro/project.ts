@@ -1,5 +1,5 @@
 // Avro's schema resolution, from bytes in the writer's schema to bytes in the reader's.
-import { compileCheck } from './check.js';
+import { compileCheck, compileChecks } from './check.js';
 import { AvroError, type AvroType, type RecordType } from './contract.js';
 import { encodeDefault } from './defaults.js';
 import type { AvroInput } from './input.js';
@@ -148,18 +148,18 @@ class Resolver {
 
 /** Orders the work on a record. `sources` has the writer's position of each of the reader's `fields`. */
 function arrange(writer: RecordType, fields: readonly Project[], sources: readonly (number | undefined)[]): Project[] {
-  const skips = writer.fields.map((field) => compileCheck(field.type));
+  const types = writer.fields.map((field) => field.type);
   const steps: Project[] = [];
   let next = 0;
   for (const [i, source] of sources.entries()) {
     if (source !== undefined) {
-      if (source < next) return [reordering(skips, fields, sources)];
-      steps.push(...skips.slice(next, source));
+      if (source < next) return [reordering(types.map(compileCheck), fields, sources)];
+      if (source > next) steps.push(compileChecks(types.slice(next, source)));
       next = source + 1;
     }
     steps.push(fields[i]!);
   }
-  return [...steps, ...skips.slice(next)];
+  return [...steps, compileChecks(types.slice(next))];
 }
 
 function reordering(

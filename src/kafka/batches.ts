@@ -46,9 +46,17 @@ const Attribute = { codec: 0x07, appendTime: 0x08, transactional: 0x10, control:
 const PREFIX_BYTES = 12;
 const FORMAT = 2;
 
-/** Few enough that a slice's objects die young. */
-const SLICE_RECORDS = 2000;
-const SLICE_BYTES = 256 << 10;
+/** About half a millisecond of work. */
+const SLICE_RECORDS = 500;
+const SLICE_BYTES = 128 << 10;
+
+let lastTurn: Promise<void> = Promise.resolve();
+
+/**
+ * Lets one reader go on in each turn of the event loop. A fetch or a commit takes dozens of turns, so with long ones
+ * it would advance only once the readers had nothing left to do.
+ */
+const ownTurn = (): Promise<void> => (lastTurn = lastTurn.then(() => nextTurn()));
 
 const longAt = (bytes: Buffer, at: number): number => bytes.readInt32BE(at) * 2 ** 32 + bytes.readUInt32BE(at + 4);
 const endOf = (bytes: Buffer, at: number): number => at + PREFIX_BYTES + bytes.readUInt32BE(at + At.length);
@@ -89,7 +97,7 @@ function readRecords(batch: Buffer, body: Buffer, from: number, records: KafkaRe
     const value = cursor.field();
     if (cursor.at >= end || end > body.length) throw new Error('a record runs past its end');
     if (offset >= from)
-      records.push(new KafkaRecord(offset, appended ? baseTime : baseTime + timeDelta, value, body, keyAt));
+      records.push(new KafkaRecord(offset, appended ? baseTime : baseTime + timeDelta, value, body, keyAt, cursor.at));
     cursor.at = end;
   }
 }
@@ -139,7 +147,6 @@ export async function* slicesOf(chunk: Chunk): AsyncGenerator<Slice> {
     // A waiting reader's variables would keep them alive.
     records.length = size = 0;
     inflated.splice(0).forEach(freeUnshared);
-    // Otherwise the next fetch, commits and heartbeats would all wait for the end of the chunk.
-    await nextTurn();
+    await ownTurn();
   }
 }

@@ -54,6 +54,7 @@ export class KafkaRecord {
     readonly value: Buffer | null,
     private readonly batch: Buffer,
     private readonly keyAt: number,
+    private readonly headersAt: number,
   ) {}
 
   get key(): Buffer | null {
@@ -61,9 +62,9 @@ export class KafkaRecord {
   }
 
   get headers(): [Buffer, Buffer | null][] {
-    const cursor = new Cursor(this.batch, this.keyAt);
-    cursor.field();
-    cursor.field();
+    // The Avro converter asks every record, and most have none.
+    if (this.batch[this.headersAt] === 0) return [];
+    const cursor = new Cursor(this.batch, this.headersAt);
     return Array.from({ length: cursor.varint() }, () => [cursor.field()!, cursor.field()]);
   }
 }

@@ -18,6 +18,8 @@ export interface RecordSchema {
 export interface Encoded {
   readonly schema: RecordSchema;
   readonly bytes: Buffer;
+  /** Of `bytes`, where one is at hand. */
+  readonly view?: DataView;
   readonly start: number;
   readonly end: number;
 }
@@ -32,7 +34,7 @@ export type Converter = (value: Buffer, record: SinkRecord) => Encoded | null | 
 export const scratch = new AvroOutput();
 
 export function encodedIn(out: AvroOutput, schema: RecordSchema): Encoded {
-  return { schema, bytes: out.bytes, start: 0, end: out.length };
+  return { schema, bytes: out.bytes, view: out.view, start: 0, end: out.length };
 }
 
 /** A record whose only field is these bytes or this text. */

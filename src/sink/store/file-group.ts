@@ -13,7 +13,10 @@ const MIN_BUFFER_SIZE = 256;
 /** What a group may hold even when the process is over its budget, so that blocks do not become tiny. */
 const GROUP_ALLOWANCE = 256 << 10;
 const READ_SIZE = 256 << 10;
+/** Up to here a loop over words beats the cost of calling into the runtime. */
+const MAX_WORD_COPY = 400;
 const NO_BYTES = Buffer.alloc(0);
+const NO_VIEW = new DataView(NO_BYTES.buffer);
 
 /** The buffers of all open files in the process. */
 export const bufferMemory = new Budget(16 << 20);
@@ -22,6 +25,7 @@ export class OpenFile {
   last = 0;
   /** The values of the block being filled. */
   buffer = NO_BYTES;
+  view = NO_VIEW;
   length = 0;
   count = 0;
   /** The blocks before it, in the spool. */
@@ -51,13 +55,17 @@ export class FileGroup {
   ) {}
 
   /** Returns a promise if the caller must wait before adding more. */
-  add(directory: string, offset: number, { bytes, start, end }: Encoded): Promise<void> | undefined {
+  add(directory: string, offset: number, { bytes, view, start, end }: Encoded): Promise<void> | undefined {
     let file = this.files.get(directory);
     if (!file) this.files.set(directory, (file = new OpenFile(directory, offset)));
     const length = file.length + end - start;
     const capacity = file.buffer.length;
     if (length > capacity) this.resize(file, Math.max(length, MIN_BUFFER_SIZE, Math.min(4 * capacity, BLOCK_SIZE)));
-    copyBytes(bytes, start, end, file.buffer, file.length);
+    let [from, to] = [start, file.length];
+    if (view && end - start <= MAX_WORD_COPY)
+      for (const target = file.view; from + 4 <= end; from += 4, to += 4)
+        target.setInt32(to, view.getInt32(from, true), true);
+    copyBytes(bytes, from, end, file.buffer, to);
     file.length = length;
     file.last = offset;
     file.count++;
@@ -99,6 +107,7 @@ export class FileGroup {
     this.held += capacity - file.buffer.length;
     bufferMemory.used += capacity - file.buffer.length;
     file.buffer = buffer;
+    file.view = new DataView(buffer.buffer);
   }
 
   private async spill(files: readonly OpenFile[], keepsBuffer: boolean): Promise<void> {
