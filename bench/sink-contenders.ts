@@ -1,9 +1,8 @@
 // The two sinks, each behind the same REST API and each writing to the local disk.
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { createReadStream, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import avsc from 'avsc';
+import { readBlocks } from '#src/avro/container.js';
 import { loopback, probePort } from '#src/local/port.js';
 import { Supervised } from '#src/local/supervised.js';
 import { propertiesText, startRealConnect } from '../test/support/kafka.js';
@@ -12,7 +11,7 @@ import { entryPoint } from './elastigres.js';
 export interface SinkWorker {
   readonly url: string;
   readonly pid: number;
-  config(directory: string, flushSize: number): Record<string, string>;
+  config(directory: string, ourSettings: Record<string, string>): Record<string, string>;
   /** Reads back what was stored. */
   count(directory: string, topic: string): Promise<number>;
   stop(this: void): Promise<void>;
@@ -41,11 +40,7 @@ async function countAvro(directory: string): Promise<number> {
   let records = 0;
   for (const name of readdirSync(directory, { recursive: true, encoding: 'utf8' })) {
     if (!name.endsWith('.avro')) continue;
-    const decoder = avsc.createFileDecoder(join(directory, name));
-    await once(
-      decoder.on('data', () => records++),
-      'end',
-    );
+    for await (const { count } of readBlocks(createReadStream(join(directory, name)))) records += count;
   }
   return records;
 }
@@ -64,10 +59,10 @@ export async function startOurs(broker: string): Promise<SinkWorker> {
   return {
     url,
     pid: program.pid,
-    config: (directory, flushSize) => ({
+    config: (directory, settings) => ({
       'connector.class': 'HdfsSink',
       'hdfs.url': `file://${directory}`,
-      'flush.size': String(flushSize),
+      ...settings,
     }),
     count: (directory, topic) => countAvro(join(directory, 'topics', topic)),
     stop: () => program.stop(),

@@ -4,59 +4,53 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { log } from '#src/cli/output.js';
 import { createWorkingDirectory } from '#src/local/supervised.js';
 import { startJavaClient, startKafka } from '../test/support/kafka.js';
+import { startRegistry } from '../test/support/registry.js';
 import { kilobytesOf } from './elastigres.js';
+import { tablePrinter } from './report.js';
 import { startOurs, startRival, type SinkWorker } from './sink-contenders.js';
-
-const converters = {
-  JSON: 'org.apache.kafka.connect.json.JsonConverter',
-  string: 'org.apache.kafka.connect.storage.StringConverter',
-};
+import { shapesOf, type Shape } from './sink-records.js';
 
 interface Backlog {
-  readonly converter: keyof typeof converters;
-  readonly partitions: number;
+  readonly shape: keyof ReturnType<typeof shapesOf>;
   /** A multiple of the suite's number of records. */
   readonly times: number;
-  readonly codec: string;
+  readonly partitions?: number;
+  /** Of Kafka's batches. */
+  readonly compression?: string;
+  /** More settings of our connector, and what to call them. Connect's file sink has nothing like them. */
+  readonly files?: readonly [label: string, settings: Record<string, string>];
+  /** Connect lacks an Avro converter, and makes no commits. */
+  readonly hasNoRival?: boolean;
 }
 
-// Strings are quicker, so there are more of them: starting a connector should be a small part of each run.
+const hourly = { 'partitioner.class': 'Hourly', 'timestamp.extractor': 'RecordField', 'timestamp.field': 'placed' };
+const byCity = { 'partitioner.class': 'Field', 'partition.field.name': 'customer.city' };
+
+// Each has records enough that starting a connector is a small part of its run.
 const backlogs: Backlog[] = [
-  { converter: 'JSON', partitions: 4, times: 1, codec: 'none' },
-  { converter: 'string', partitions: 4, times: 4, codec: 'none' },
-  { converter: 'JSON', partitions: 100, times: 1, codec: 'none' },
-  { converter: 'string', partitions: 100, times: 4, codec: 'none' },
-  // Compressed, to spare the disk.
-  { converter: 'JSON', partitions: 4, times: 10, codec: 'lz4' },
+  { shape: 'JSON', times: 1 },
+  { shape: 'JSON', times: 10, compression: 'lz4' },
+  { shape: 'string', times: 4 },
+  { shape: 'string', times: 4, partitions: 100 },
+  { shape: 'wide JSON', times: 0.04, compression: 'zstd' },
+  {
+    shape: 'nested JSON',
+    times: 0.4,
+    compression: 'gzip',
+    files: ['by hour, snappy', { ...hourly, 'avro.codec': 'snappy' }],
+  },
+  { shape: 'plain JSON', times: 1, compression: 'snappy', files: ['by city', byCity] },
+  { shape: 'Avro', times: 2, files: ['deflate', { 'avro.codec': 'deflate' }], hasNoRival: true },
+  { shape: 'string', times: 0.01, files: ['flush.size=1', { 'flush.size': '1' }], hasNoRival: true },
 ];
-
-const columns = { id: 'int64', time: 'int64', host: 'string', path: 'string', status: 'int32', seconds: 'double' };
-const schema = {
-  type: 'struct',
-  name: 'request',
-  fields: Object.entries(columns).map(([field, type]) => ({ field, type })),
-};
-
-/** Lines of a web log, which the producer goes round. */
-function valuesFor(converter: Backlog['converter']): string[] {
-  return Array.from({ length: 5003 }, (_, id) => {
-    const payload = {
-      id: id * 7919,
-      time: 1_700_000_000_000 + id * 137,
-      host: `web-${id % 40}.example.com`,
-      path: `/shop/items/${(id * 104_729) % 99_991}?page=${id % 9}`,
-      status: id % 17 === 0 ? 404 : 200,
-      seconds: ((id * 31) % 2000) / 1000,
-    };
-    return JSON.stringify(converter === 'JSON' ? { schema, payload } : payload);
-  });
-}
 
 interface Job {
   readonly topic: string;
-  readonly converter: Backlog['converter'];
+  readonly converter: Shape['converter'];
+  /** For our sink only. */
+  readonly settings: Record<string, string>;
   readonly records: number;
-  readonly flushSize: number;
+  readonly runs: number;
 }
 
 async function call(worker: SinkWorker, method: string, path: string, body?: object) {
@@ -82,9 +76,9 @@ async function waitUntilStored(worker: SinkWorker, name: string, records: number
 }
 
 /** Records a second, from creating a connector until all are stored. */
-async function drain(worker: SinkWorker, { topic, converter, records, flushSize }: Job): Promise<number> {
+async function drain(worker: SinkWorker, { topic, converter, settings, records }: Job): Promise<number> {
   const [name, directory] = [randomUUID(), createWorkingDirectory()];
-  const config = { ...worker.config(directory, flushSize), topics: topic, 'value.converter': converters[converter] };
+  const config = { ...worker.config(directory, settings), ...converter, topics: topic };
   try {
     const start = performance.now();
     await call(worker, 'PUT', `${name}/config`, config);
@@ -99,54 +93,53 @@ async function drain(worker: SinkWorker, { topic, converter, records, flushSize 
   }
 }
 
-/** The better of two runs in one process, the first of which warms it up, and the process's peak memory. */
+/** The best of the runs in one process, the first of which warms it up, and the process's peak memory. */
 async function measure(worker: SinkWorker, job: Job): Promise<{ rate: number; megabytes: number }> {
   try {
-    const rate = Math.max(await drain(worker, job), await drain(worker, job));
+    let rate = 0;
+    for (let run = 0; run < job.runs; run++) rate = Math.max(rate, await drain(worker, job));
     return { rate, megabytes: Math.round(kilobytesOf(worker.pid, 'VmHWM') / 1024) };
   } finally {
     await worker.stop();
   }
 }
 
-const widths = [44, 12, 10, 15, 10, 8];
-const row = (...cells: string[]) =>
-  console.log(cells.map((cell, at) => (at === 0 ? cell.padEnd(widths[0]!) : cell.padStart(widths[at]!))).join(''));
 const whole = (value: number) => Math.round(value).toLocaleString('en');
 
 /** Drains Kafka topics with `elastigres connect` and with Kafka Connect's file sink. Returns what went wrong. */
 export async function measureSink(rows: number): Promise<string[]> {
   const failures: string[] = [];
-  // Every partition then ends with a full file.
-  const flushSize = Math.ceil(rows / 100);
-  const kafka = await startKafka(['-Xmx1G']);
+  const [kafka, registry] = await Promise.all([startKafka(['-Xmx1G']), startRegistry()]);
   const java = await startJavaClient(kafka.url);
-  console.log();
-  row('sink, in records a second', 'elastigres', 'memory', 'Kafka Connect', 'memory', 'ratio');
-  for (const { converter, partitions, times, codec } of backlogs) {
-    const job = {
-      topic: `backlog_${converter}_${partitions}_${times}`,
-      converter,
-      records: flushSize * 100 * times,
-      flushSize,
-    };
-    const label = `${whole(job.records)} ${converter}, ${partitions} partitions${codec === 'none' ? '' : `, ${codec}`}`;
+  const shapes = shapesOf(registry);
+  const print = tablePrinter('sink (records a second)', ['elastigres', 'memory', 'Connect', 'memory', 'speed-up'], 60);
+  for (const [index, backlog] of backlogs.entries()) {
+    const { shape, times, partitions = 4, compression = 'none', files: [how, settings] = [] } = backlog;
+    // Every partition ends with a full file.
+    const flushSize = Math.ceil((rows * Math.min(times, 1)) / 100);
+    const [topic, count] = [`backlog_${index}`, flushSize * 100 * Math.max(times, 1)];
+    const { converter, values }: Shape = shapes[shape];
+    // The longest backlog warms a process up by itself.
+    const runs = times < 10 ? 2 : 1;
+    const job = { topic, converter, settings: { 'flush.size': String(flushSize), ...settings }, records: count, runs };
+    const traits = [`${whole(count)} ${shape}`, backlog.partitions && `${partitions} partitions`, backlog.compression];
+    const label = traits.filter(Boolean).join(', ') + (how ? `; ${how}` : '');
     try {
       log(`Filling a topic with ${label}...`);
-      const { topic, records: count } = job;
       await java.run('create', { topic, partitions });
-      const producer = { 'compression.type': codec, 'linger.ms': 50, 'batch.size': 65_536 };
-      await java.run('fill', { topic, partitions, count, producer, values: valuesFor(converter) });
-      const ours = await measure(await startOurs(kafka.url), job);
-      const theirs = await measure(await startRival(kafka.url), job);
-      const cells = [ours, theirs].flatMap(({ rate, megabytes }) => [whole(rate), `${megabytes} MB`]);
-      row(label, ...cells, `${(ours.rate / theirs.rate).toFixed(1)}x`);
+      const producer = { 'compression.type': compression, 'linger.ms': 50, 'batch.size': 65_536 };
+      const encoded = values().map((value) => ({ base64: Buffer.from(value).toString('base64') }));
+      await java.run('fill', { topic, partitions, count, producer, values: encoded });
+      const results = [await measure(await startOurs(kafka.url), job)];
+      if (!backlog.hasNoRival) results.push(await measure(await startRival(kafka.url), job));
+      const cells = results.flatMap(({ rate, megabytes }) => [whole(rate), `${megabytes} MB`]);
+      print(label, results[1] ? [...cells, `${(results[0]!.rate / results[1].rate).toFixed(1)}x`] : cells);
       await java.run('delete', { topic });
     } catch (error) {
       failures.push(`sink (${label}): ${(error as Error).message}`);
     }
   }
   java.stop();
-  await kafka.stop();
+  await Promise.all([kafka.stop(), registry.close()]);
   return failures;
 }
