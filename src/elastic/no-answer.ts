@@ -19,10 +19,13 @@ const NEEDS_HTTP_PORT = `elastigres needs the HTTP port, usually ${HTTP_PORT}, a
 /** By the error's code and message. */
 const MISMATCHES: readonly (readonly [RegExp, string])[] = [
   [/ALTNAME/, 'Use a name that the certificate has, or set elasticsearch.tls.verify-hostnames=false'],
-  [/SELF_SIGNED|UNABLE_TO_(GET|VERIFY)/, "Put the authority of the cluster's certificate in the trust store"],
+  [
+    /SELF_SIGNED|UNABLE_TO_(GET|VERIFY)/,
+    "Put the authority of the cluster's certificate in the trust store, or name its PEM file in NODE_EXTRA_CA_CERTS",
+  ],
   [/^CERT_/, "The cluster's certificate is not valid"],
   [/ALERT_.*(CERTIFICATE|UNKNOWN_CA|HANDSHAKE_FAILURE)/, 'The cluster wants a client certificate that it trusts'],
-  [/WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG/, 'That port does not speak TLS'],
+  [/WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG/, 'That port does not speak TLS, so its URL must start with http'],
   [/HPE_INVALID_CONSTANT|Expected HTTP\//, `That port does not speak plain HTTP: ${NEEDS_HTTP_PORT}`],
 ];
 
