@@ -3,7 +3,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
-import { compareProgram, elastigresUrl, endlessQuery, environmentFor, runProgram } from './support/compare.js';
+import { compareProgram, elastigresUrl, endlessQuery, runProgram } from './support/compare.js';
+import { environmentFor } from './support/environment.js';
 
 const all = 'SELECT * FROM things ORDER BY id';
 

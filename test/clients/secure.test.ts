@@ -7,7 +7,7 @@ import { generateSelfSigned } from '#src/auth/certificate.js';
 import { runCli, temporaryDirectory } from '../support/processes.js';
 import { clusterUrl, oracleUrl } from '../support/services.js';
 import { connected, runProgram } from './support/compare.js';
-import { go, java, python } from './support/drivers.js';
+import { go, jdbcChecks, python } from './support/drivers.js';
 import { importTables } from './support/foreign-tables.js';
 
 const password = "tea's ready @ 5";
@@ -41,7 +41,7 @@ const printed = (rows: Promise<{ rows: object[] }>) => rows.then((result) => JSO
 
 const clients: Record<string, (url: string) => Promise<string>> = {
   psql: (url) => runProgram(['psql', '--no-psqlrc', '--dbname=channel_binding=require', `--command=${login}`], url),
-  pgjdbc: program(java()),
+  pgjdbc: program(await jdbcChecks()),
   psqlODBC: program(await python('odbc_checks.py')),
   psycopg: program(await python('psycopg_checks.py')),
   asyncpg: program(await python('asyncpg_checks.py')),

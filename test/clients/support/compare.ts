@@ -5,6 +5,7 @@ import { execFile } from 'node:child_process';
 import { test } from 'node:test';
 import pg from 'pg';
 import { oracleUrl } from '../../support/services.js';
+import { environmentFor } from './environment.js';
 
 export function elastigresUrl() {
   const url = process.env.ELASTIGRES_URL;
@@ -15,24 +16,6 @@ export function elastigresUrl() {
 /** Runs until it is cancelled. */
 export const endlessQuery = 'SELECT count(*) FROM weblogs a, weblogs b WHERE a.id + b.id < 0';
 
-export function environmentFor(url: string) {
-  const { hostname, port, username, password, pathname, searchParams } = new URL(url);
-  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('PG'));
-  return {
-    ...Object.fromEntries(inherited),
-    PGHOST: hostname,
-    PGPORT: port,
-    PGUSER: username,
-    PGPASSWORD: decodeURIComponent(password) || undefined,
-    PGDATABASE: pathname.slice(1),
-    PGSSLMODE: searchParams.get('sslmode') ?? 'prefer',
-    PGSSLROOTCERT: searchParams.get('sslrootcert') ?? undefined,
-    PGCLIENTENCODING: 'UTF8',
-    LC_ALL: 'C.UTF-8',
-    ENDLESS_QUERY: endlessQuery,
-  };
-}
-
 interface RunOptions {
   input?: string;
   env?: NodeJS.ProcessEnv;
@@ -40,7 +23,11 @@ interface RunOptions {
 
 /** What a program prints. A crash or a hang fails the check during which it happened. */
 export function runProgram([file, ...args]: string[], url: string, { input, env }: RunOptions = {}) {
-  const options = { env: { ...environmentFor(url), ...env }, timeout: 120_000, maxBuffer: 2 ** 28 };
+  const options = {
+    env: { ...environmentFor(url), ENDLESS_QUERY: endlessQuery, ...env },
+    timeout: 120_000,
+    maxBuffer: 2 ** 28,
+  };
   return new Promise<string>((resolve) => {
     const child = execFile(file!, args, options, (error, stdout, stderr) =>
       resolve(error ? `${stdout}\n!! ended with ${error.signal ?? error.code}: ${stderr}` : stdout),

@@ -2,20 +2,16 @@
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import which from 'which';
 import { cacheDirectory } from '#src/config/cache-directory.js';
 import { install } from '#src/local/conda.js';
+import { classpathOf, compileJava, quickJvm } from '../../support/maven.js';
 
 const log = console.error;
-const jdbcVersion = '42.7.15';
+const pgjdbc = 'org.postgresql:postgresql:42.7.15';
 const odbc = { name: 'psqlODBC', packages: ['psqlodbc=17_00_0002', 'unixodbc=2.3.14', 'pyodbc=5.3.0', 'python=3.12'] };
-const toolchains = {
-  go: 'Go (https://go.dev/doc/install)',
-  javac: 'a JDK, 17 or later (Debian: default-jdk-headless)',
-  mvn: 'Maven (Debian: maven)',
-};
 
 const program = (name: string) => fileURLToPath(new URL(`../programs/${name}`, import.meta.url));
 
@@ -39,7 +35,7 @@ function installOnce(name: string, pins: string, create: (directory: string) => 
   return directory;
 }
 
-/** The command that runs a Python program, with psqlODBC's library as its argument. */
+/** The command that runs a Python program, by its path from programs/python, with psqlODBC's library as its argument. */
 export async function python(name: string) {
   const prefix = await install(odbc, log);
   const requirements = program('python/requirements.txt');
@@ -48,22 +44,22 @@ export async function python(name: string) {
     run(join(prefix, 'bin/python'), ['-m', 'venv', '--system-site-packages', directory]);
     run(join(directory, 'bin/pip'), ['install', '--quiet', '--only-binary=:all:', '--requirement', requirements]);
   });
-  return [join(environment, 'bin/python'), '-B', '-Xutf8', program(`python/${name}`), join(prefix, 'lib/psqlodbcw.so')];
+  return [
+    join(environment, 'bin/python'),
+    '-B',
+    '-Xutf8',
+    resolve(program('python'), name),
+    join(prefix, 'lib/psqlodbcw.so'),
+  ];
 }
 
-export function java(...jvmOptions: string[]) {
-  const directory = installOnce('java', jdbcVersion, (target) =>
-    run('mvn', [
-      '--batch-mode',
-      '--quiet',
-      'org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy',
-      `-Dartifact=org.postgresql:postgresql:${jdbcVersion}`,
-      `-DoutputDirectory=${target}`,
-    ]),
-  );
-  const jar = join(directory, `postgresql-${jdbcVersion}.jar`);
-  return ['java', '-XX:TieredStopAtLevel=1', '-Dfile.encoding=UTF-8', ...jvmOptions, '-cp', jar, program('Jdbc.java')];
+/** The command that runs a Java program with pgjdbc. */
+export async function java(source: string, ...jvmOptions: string[]) {
+  const classpath = await compileJava([source], await classpathOf('pgjdbc', [pgjdbc]));
+  return ['java', ...jvmOptions, '-cp', classpath, basename(source, '.java')];
 }
+
+export const jdbcChecks = (...jvmOptions: string[]) => java(program('Jdbc.java'), ...quickJvm, ...jvmOptions);
 
 export function go(driver: 'pgx' | 'pq') {
   const sources = ['go.sum', 'main.go', 'pgx.go', 'pq.go'].map((name) => readFileSync(program(`go/${name}`), 'utf8'));
@@ -74,10 +70,9 @@ export function go(driver: 'pgx' | 'pq') {
 }
 
 export async function installDrivers() {
-  const missing = Object.entries(toolchains).filter(([command]) => !which.sync(command, { nothrow: true }));
-  if (missing.length > 0)
-    throw new Error(`The client tests need these on PATH:\n${missing.map(([, name]) => `- ${name}`).join('\n')}`);
+  if (!which.sync('go', { nothrow: true }))
+    throw new Error('These tests need Go (https://go.dev/doc/install) on PATH.');
+  await jdbcChecks();
   await python('');
-  java();
   go('pgx');
 }
