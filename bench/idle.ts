@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { withElastigres } from './elastigres.js';
+import { tablePrinter } from './report.js';
 
 const connections = 1000;
 /** The spare engine starts, and its code is compiled, in the first seconds. */
@@ -8,7 +9,7 @@ const settlingMs = 4000;
 
 /** How much a new server grows for each connection that does nothing. */
 export async function measureIdle(clusterUrl: string): Promise<void> {
-  console.log(`\nmemory for each of ${connections.toLocaleString('en')} idle connections`);
+  const print = tablePrinter(`${connections.toLocaleString('en')} idle connections`, ['kB each']);
   for (const [label, ssl] of [
     ['plain', false],
     ['over TLS', { rejectUnauthorized: false }],
@@ -20,7 +21,7 @@ export async function measureIdle(clusterUrl: string): Promise<void> {
       const before = kilobytes('VmRSS');
       for (const client of clients.slice(1)) await client.connect();
       const growth = (kilobytes('VmRSS') - before) / connections;
-      console.log(`${label.padEnd(24)}${`${growth.toFixed(0)} kB`.padStart(12)}`);
+      print(label, [growth.toFixed(0)]);
       await Promise.all(clients.map((client) => client.end()));
     });
   }

@@ -6,6 +6,7 @@ import { loopback } from '#src/local/port.js';
 import { installPostgres } from '../test/support/postgres.js';
 import { floors } from './floors.js';
 import type { Options } from './options.js';
+import { tablePrinter } from './report.js';
 
 const clients = 8;
 
@@ -53,13 +54,11 @@ export async function measureLookups(
     if (!quick) await measure(8);
     return measure(quick ? 1 : 5);
   };
-  console.log(`\nlookups per second, ${clients} clients`);
+  const print = tablePrinter(`lookups, ${clients} clients`, ['a second', 'share']);
   const direct = await warm((seconds) => directRate(cluster, rows, seconds));
-  console.log(`${'straight to the cluster'.padEnd(24)}${direct.toFixed(0).padStart(12)}`);
+  print('straight to the cluster', [direct.toFixed(0)]);
   for (const mode of ['prepared', 'simple']) {
     const rate = await warm((seconds) => pgbenchRate(pgbench, port, mode, rows, seconds));
-    console.log(
-      `${`pgbench -M ${mode}`.padEnd(24)}${rate.toFixed(0).padStart(12)}${`${(rate / direct).toFixed(2)}x`.padStart(12)}`,
-    );
+    print(`pgbench -M ${mode}`, [rate.toFixed(0), `${(rate / direct).toFixed(2)}x`]);
   }
 }
