@@ -66,7 +66,8 @@ function membersOf(definitions: IndexDefinitions): Map<string, string[]> {
 /** The indices, aliases, data streams and patterns of one cluster, as the tables of one schema. */
 export class ClusterCatalog {
   readonly #live = new LRUCache<string, LiveTable>({ max: MAX_LIVE_TABLES });
-  #built: { readonly hash: string; readonly tables: Summary[] } | undefined;
+  /** By the digests of their definitions. With dynamic mapping, one of many indices is always changing. */
+  #built = { hash: '', tables: new Map<string, Summary>() };
   readonly #refreshListing = this.#remembering(() => this.#readTables());
   /** Of the tables that `list` gives. */
   readonly names = this.#remembering(() => this.#readNames());
@@ -146,16 +147,23 @@ export class ClusterCatalog {
   async #readTables(): Promise<Summary[]> {
     const text = await fetchDefinitions(this.reach.cluster, '*');
     const hash = digest(text);
-    if (hash === this.#built?.hash) return this.#built.tables;
-    const definitions = parseReply<IndexDefinitions>(text);
+    if (hash !== this.#built.hash) this.#built = { hash, tables: await this.#summarize(parseReply(text)) };
+    return [...this.#built.tables.values()];
+  }
+
+  async #summarize(definitions: IndexDefinitions): Promise<Map<string, Summary>> {
     const members = membersOf(definitions);
-    const tables: Summary[] = [];
+    const tables = new Map<string, Summary>();
+    const hashes = new Map<string, string>();
     for (const identity of this.#identities(members)) {
-      const mappings = members.get(identity.index)!.map((index) => readMapping(index, definitions[index]!));
-      tables.push(summaryOf(buildTable(identity, mappings, NO_ARRAYS)));
+      const indices = members.get(identity.index)!;
+      for (const index of indices)
+        if (!hashes.has(index)) hashes.set(index, digest(JSON.stringify(definitions[index])));
+      const hash = digest(JSON.stringify([identity, indices.map((index) => [index, hashes.get(index)])]));
+      const mappings = (): IndexMapping[] => indices.map((index) => readMapping(index, definitions[index]!));
+      tables.set(hash, this.#built.tables.get(hash) ?? summaryOf(buildTable(identity, mappings(), NO_ARRAYS)));
       await yieldToOthers();
     }
-    this.#built = { hash, tables };
     return tables;
   }
 

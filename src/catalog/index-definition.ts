@@ -54,6 +54,11 @@ export function flag(value: Flag | undefined, byDefault: boolean): boolean {
   return value === undefined ? byDefault : String(value) === 'true';
 }
 
+/** Whether an object takes no field without mapping it. */
+export function mapsEveryField({ dynamic }: Property, byDefault: boolean): boolean {
+  return dynamic === undefined ? byDefault : /^(true|strict)/.test(String(dynamic));
+}
+
 const VERSION_7 = 7_000_000;
 const VERSION_8 = 8_000_000;
 const VERSION_9 = 9_000_000;

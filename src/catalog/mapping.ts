@@ -5,6 +5,7 @@ import { indexedCopy, type IndexedCopy } from './indexed-copy.js';
 import {
   flag,
   isJodaFormat,
+  mapsEveryField,
   weekRulesOf,
   withDefaults,
   type IndexDefinition,
@@ -63,7 +64,7 @@ interface Leaf {
 }
 
 function* leaves(parent: Property, prefix: string, inheritsDynamic: boolean): Generator<Leaf> {
-  const isDynamic = parent.dynamic === undefined ? inheritsDynamic : /^(true|strict)/.test(String(parent.dynamic));
+  const isDynamic = mapsEveryField(parent, inheritsDynamic);
   for (const [name, property] of Object.entries(parent.properties ?? {})) {
     const isObject = ['object', 'passthrough'].includes(property.type ?? 'object') && flag(property.enabled, true);
     if (isObject) yield* leaves(property, `${prefix}${name}.`, isDynamic);
@@ -86,11 +87,16 @@ function hasFlatValues({ type = '', index, ignore_above, normalizer }: Property,
 }
 
 /** Every name in a mapping. One that ends in a dot stands for all below it. */
-function searchableNames({ properties, fields }: Property, prefix = ''): string[] {
-  return Object.entries({ ...properties, ...fields }).flatMap(([name, property]) => [
-    prefix + name,
-    ...(property.type?.startsWith('flat') ? [`${prefix}${name}.`] : searchableNames(property, `${prefix}${name}.`)),
-  ]);
+function searchableNames({ properties, fields }: Property, prefix = '', names: string[] = []): string[] {
+  for (const members of [properties, fields]) {
+    for (const name in members) {
+      const property = members[name]!;
+      names.push(prefix + name);
+      if (property.type?.startsWith('flat')) names.push(`${prefix}${name}.`);
+      else if (property.properties ?? property.fields) searchableNames(property, `${prefix}${name}.`, names);
+    }
+  }
+  return names;
 }
 
 function matchesPath(patterns: readonly string[], path: string): boolean {
@@ -175,6 +181,7 @@ export function readMapping(
     /^index\.analysis\.analyzer\.(default|standard)\./.test(key),
   );
   const fields = new Map<string, MappedField>();
+  const declarations = root._meta?.trino ?? root._meta?.presto;
   for (const { path, property, isDynamic } of all) {
     if (property.type === 'alias') continue;
     const weeks = weekRulesOf(property, settings);
@@ -205,13 +212,13 @@ export function readMapping(
         !isComputed,
       hasFlatValues: (isDynamic && hasFlatValues(property, settings)) || undefined,
       mayPredateMapping: !isDynamic,
-      isDeclaredArray: isDeclaredArray(root._meta?.trino ?? root._meta?.presto, path),
+      isDeclaredArray: isDeclaredArray(declarations, path),
       description: property.meta?.description,
     });
   }
   // As in a search, a runtime field hides a mapped one of its name.
   for (const [path, field] of runtimeFields(root))
-    fields.set(path, { ...field, isDeclaredArray: isDeclaredArray(root._meta?.trino ?? root._meta?.presto, path) });
+    fields.set(path, { ...field, isDeclaredArray: isDeclaredArray(declarations, path) });
   for (const { path, property } of all) {
     const target = property.type === 'alias' && targetOf(property.path ?? '', fields, all);
     if (target) fields.set(path, target);

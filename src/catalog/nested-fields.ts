@@ -1,5 +1,5 @@
 import { indexedCopy, type IndexedCopy } from './indexed-copy.js';
-import { flag, type IndexSettings, type Property, type RootMapping } from './index-definition.js';
+import { flag, mapsEveryField, type IndexSettings, type Property, type RootMapping } from './index-definition.js';
 
 /** A field inside nested documents, where the cluster can search it by whole values. */
 export interface NestedField {
@@ -20,9 +20,9 @@ export function nestedFieldsOf(
   settings: IndexSettings,
 ): NestedField[] | undefined {
   const collect = (path: string, property: Property, scope: string, inherited: boolean): NestedField[] => {
-    const { type = 'object', dynamic, enabled, properties = {} } = property;
+    const { type = 'object', enabled, properties = {} } = property;
     if (type === 'object' || type === 'nested') {
-      const isDynamic = inherited && (dynamic === undefined || /^(true|strict)/.test(String(dynamic)));
+      const isDynamic = inherited && mapsEveryField(property, true);
       return Object.entries(flag(enabled, true) ? properties : {}).flatMap(([name, inner]) =>
         collect(`${path}.${name}`, inner, type === 'nested' ? path : scope, isDynamic),
       );
