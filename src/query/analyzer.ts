@@ -3,7 +3,9 @@ import { LRUCache } from 'lru-cache';
 import { digest } from '../bytes/digest.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { StalePlanError } from '../catalog/reliance.js';
+import type { Column } from '../catalog/table.js';
 import type { EngineJob, Engines, TableDefinition } from '../engine/contract.js';
+import { isHiddenColumn } from '../planner/schema.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import { LONG_SCRIPT, parseLongScript } from '../sql/long-scripts.js';
 import { keyOf, type QualifiedName } from '../sql/names.js';
@@ -12,11 +14,14 @@ import { printSql } from '../sql/printer.js';
 import type { Description, StatementContext } from '../sql/result.js';
 import { fingerprint } from '../sql/tree.js';
 import type { View } from '../sql/view.js';
-import { markParameters, removeMarkers, withHiddenColumns } from './markers.js';
+import { MAX_TRIES } from './failures.js';
+import { withHiddenColumns } from './hidden-columns.js';
+import { markParameters, removeMarkers } from './markers.js';
 import { includingViews, referencesOf, refuseWrites, type References } from './references.js';
 import { resolveNames } from './resolve.js';
 import { areUnchanged, jobFor, requireUnchanged, versionOf, type TableVersion } from './tables.js';
 import { expandViews, inView, viewDefinition, viewFields, type BoundView, type Expansion } from './views.js';
+import { restoreFieldNames } from './whole-rows.js';
 
 /** A statement that PostgreSQL has accepted. */
 export interface Analysis {
@@ -31,8 +36,6 @@ export interface Analysis {
 
 const MAX_VIEW_DEPTH = 32;
 const CACHED_VIEW_CHARACTERS = 1_000_000;
-/** Only a table that keeps changing uses them up. */
-const MAX_TRIES = 8;
 
 export function isMistake(error: unknown): error is SqlError {
   return error instanceof SqlError && /^(42|22)/.test(error.code);
@@ -46,6 +49,10 @@ async function parse(text: string, signal: AbortSignal): Promise<Statement> {
 async function requirePrintable(tree: Node, signal: AbortSignal): Promise<void> {
   if (fingerprint((await parse(printSql(tree), signal)).tree) === fingerprint(tree)) return;
   throw new SqlError(SqlState.featureNotSupported, 'this query uses syntax that is not supported over indices');
+}
+
+function hidesHiddenColumn({ name }: Column): boolean {
+  return isHiddenColumn(name);
 }
 
 function distinct<Named extends QualifiedName>(all: readonly Named[]): Named[] {
@@ -168,8 +175,10 @@ export class Analyzer {
       ...(await jobFor(catalog, sources, views, references, context)),
       absentTables: resolved.absent,
     };
+    const indices = resolved.sources.flatMap((source) => (source.kind === 'index' ? [source.live.table] : []));
     const [marked, description] = await withHiddenColumns(
       statement,
+      ({ relname }) => indices.some(({ name, columns }) => name === relname && !columns.some(hidesHiddenColumn)),
       async (attempt) => [attempt, await engines.describe(job, attempt.text, parameterTypes)] as const,
     );
     const isOverSources = resolved.sources.length > 0 || [...named.values()].some((view) => view.tables.length > 0);
@@ -193,15 +202,13 @@ export class Analyzer {
       const name = this.engines.typeName(oid);
       if (!name)
         throw new SqlError(SqlState.featureNotSupported, `a parameter of type ${oid} is not supported over indices`);
-      // Without a length, these two names would mean a length of one.
-      return (
-        { character: 'bpchar', bit: '"bit"' }[name.replace('[]', '')]?.concat(name.endsWith('[]') ? '[]' : '') ?? name
-      );
+      return name;
     });
     const query = markParameters('ExplainStmt' in parsed ? printSql(parsed.ExplainStmt.query!) : given, typeNames);
     const { text, tree } = await parse(await this.engines.bind(job, query), job.context.signal);
     await requirePrintable(tree, job.context.signal);
     removeMarkers(tree);
+    restoreFieldNames(tree, parsed);
     const { size, viewsRead } = expandViews(tree, views);
     return { text, tree, size: text.length + size, viewsRead };
   }

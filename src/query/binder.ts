@@ -6,9 +6,9 @@ import type { Schema } from '../planner/schema.js';
 import { refuseSearches } from '../planner/search/calls.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import { keyOf } from '../sql/names.js';
-import type { Statement } from '../sql/parser.js';
+import { parseStatement, type Statement } from '../sql/parser.js';
 import type { Description, Parameter, StatementContext } from '../sql/result.js';
-import { some, walk } from '../sql/tree.js';
+import { some } from '../sql/tree.js';
 import { isMistake, temporaryViewsKey, type Analyzer } from './analyzer.js';
 import type { References } from './references.js';
 import { areUnchanged, requireUnchanged, settleTypes, type TableVersion } from './tables.js';
@@ -79,20 +79,20 @@ export class Binder {
   ): Promise<Bound> {
     const template = parameterTypes.length === 0 ? parameterize(statement) : undefined;
     const types = template?.parameters.map(({ typeOid }) => typeOid) ?? [];
-    const shared =
-      template && (await this.#bindCached(template.statement, types, context, isFresh).catch(ignoreMistake));
+    const shared = template && (await this.#bindCached(template, types, context, isFresh).catch(ignoreMistake));
     const literals = shared?.query && typedParameters(template!, shared.description.parameterTypes);
     if (!literals) return this.#bindCached(statement, parameterTypes, context, isFresh);
     return { ...shared, description: { ...shared.description, parameterTypes: [] }, literals };
   }
 
+  /** A template comes without a tree, which it needs only the first time. */
   async #bindCached(
-    statement: Statement,
+    { text, tree }: Partial<Statement> & Pick<Statement, 'text'>,
     parameterTypes: readonly number[],
     context: StatementContext,
     isFresh: boolean,
   ): Promise<Bound> {
-    const key = cacheKey(statement.text, parameterTypes, context);
+    const key = cacheKey(text, parameterTypes, context);
     const cached = this.#cache.get(key);
     const refresh = async (table: TableVersion): Promise<void> =>
       settleTypes(await this.catalog.find(table), cached!.references);
@@ -101,11 +101,11 @@ export class Binder {
     const listsViews = cached?.references.needsCatalog && this.catalog.views.size > 0;
     if (cached && !listsViews && areUnchanged(this.catalog, cached.tables)) return cached;
 
-    const bound = await this.#bindAnew(statement, parameterTypes, context, isFresh);
-    if (!bound.query || !CLOCK_WORDS.test(statement.text)) {
+    const bound = await this.#bindAnew(tree ? { text, tree } : parseStatement(text), parameterTypes, context, isFresh);
+    if (!bound.query || !CLOCK_WORDS.test(text)) {
       const size = key.length + ENTRY_OVERHEAD + 20 * (bound.description.fields?.length ?? 0);
       // A statement is described with the types that the client gave, and run with those that were inferred.
-      for (const known of [key, cacheKey(statement.text, bound.description.parameterTypes, context)])
+      for (const known of [key, cacheKey(text, bound.description.parameterTypes, context)])
         this.#cache.set(known, bound, { size });
     }
     return bound;
@@ -123,16 +123,17 @@ export class Binder {
       context,
       isFresh,
     );
-    if (!isOverSources) refuseSearches(statement.tree);
-    if (!isOverSources) return bound;
+    if (!isOverSources) {
+      refuseSearches(statement.tree);
+      return bound;
+    }
     const schema = schemaOf(requireUnchanged(this.catalog, bound.tables), this.engines);
     const { tree } = await expand();
-    walk(tree, (node) => {
-      if (!('RangeTableSample' in node)) return;
+    if (some(tree, (node) => 'RangeTableSample' in node)) {
       throw new SqlError(SqlState.featureNotSupported, 'TABLESAMPLE is not supported', {
         hint: 'Use WHERE random() < 0.01, or LIMIT.',
       });
-    });
+    }
     const readsSource = some(
       tree,
       (node) => 'RangeVar' in node && (schema.tableOf(node.RangeVar) ?? schema.externalOf(node.RangeVar)) !== undefined,

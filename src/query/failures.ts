@@ -2,6 +2,9 @@ import { StalePlanError } from '../catalog/reliance.js';
 import { ClusterError } from '../elastic/error.js';
 import { SqlError, SqlState } from '../sql/error.js';
 
+/** Each new try at a statement knows more than the last, so only a table that keeps changing uses them up. */
+export const MAX_TRIES = 8;
+
 /** A scan met several values in a field that was taken for a scalar. */
 export class ArrayFoundError extends Error {
   constructor(

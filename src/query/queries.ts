@@ -14,14 +14,11 @@ import { Attempt, type Capabilities } from './attempt.js';
 import { Binder, type Bound } from './binder.js';
 import type { DefinedView, Queries, QueryRequest, QueryResult } from './contract.js';
 import { explain } from './explain.js';
-import { ArrayFoundError, explainFailure } from './failures.js';
+import { ArrayFoundError, explainFailure, MAX_TRIES } from './failures.js';
 import { isRows } from './streams.js';
 import { jobFor, requireUnchanged } from './tables.js';
 import { viewFields } from './views.js';
 import { Zones } from './zones.js';
-
-/** Each new try knows more than the last, so only a table that keeps changing uses them up. */
-const MAX_ATTEMPTS = 8;
 
 function requirePromised(fields: readonly Field[] = [], promised = fields): void {
   const isSame =
@@ -123,7 +120,7 @@ export class QueryService implements Queries {
         requirePromised(fields, request.promisedFields);
         return { fields, rows: await this.#open(bound, request, context, tries) };
       } catch (error) {
-        if (tries === MAX_ATTEMPTS || context.signal.aborted) throw explainFailure(error);
+        if (tries === MAX_TRIES || context.signal.aborted) throw explainFailure(error);
         if (error instanceof ClusterError && TOO_COMPLEX.test(error.message) && context === original) {
           context = { ...context, settings: new Map(context.settings).set('elastigres.pushdown', 'off') };
         } else if (!(
@@ -155,7 +152,7 @@ export class QueryService implements Queries {
 
     const started = performance.now();
     // A table that never stops changing must not keep a query from being answered.
-    const mayBeQuiet = tries < MAX_ATTEMPTS / 2;
+    const mayBeQuiet = tries < MAX_TRIES / 2;
     const wantsAllColumns = references.wantsAllColumns && mayBeQuiet;
     const attempt = new Attempt({
       engines,

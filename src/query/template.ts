@@ -1,11 +1,12 @@
 import type { Node } from 'libpg-query';
 import { readText } from '../planner/literals.js';
 import { searchFunctionOf } from '../planner/search/calls.js';
+import { LONG_SCRIPT } from '../sql/long-scripts.js';
 import { asCall, asOperation } from '../sql/nodes.js';
 import type { Statement } from '../sql/parser.js';
 import type { Parameter } from '../sql/result.js';
-import { clone, replace, selectsIn, walkLevel } from '../sql/tree.js';
-import { sqlTypes } from '../sql/types.js';
+import { selectsIn, walkLevel } from '../sql/tree.js';
+import { sqlTypes, typeNameByOid } from '../sql/types.js';
 
 /**
  * Dashboards and applications send the same query with other constants in WHERE. With parameters in their place, all
@@ -18,13 +19,9 @@ const COMPARISONS = new Set(['=', '<>', '<', '<=', '>', '>=']);
 const PLAIN_LITERAL = /^(?:\d{1,9}(?![\w.])|'([^'\\]*)')/;
 const MAX_LITERAL_BYTES = 200;
 const INFERRED = 0;
-const TYPE_NAMES = new Map<number, string>([
-  [25, 'text'],
-  ...Object.entries(sqlTypes).map(([name, { oid }]) => [oid, name] as const),
-]);
 
 export interface Template {
-  readonly statement: Statement;
+  readonly text: string;
   /** A type of 0 is left to PostgreSQL, as it is for a quoted literal. */
   readonly parameters: readonly Parameter[];
 }
@@ -54,14 +51,13 @@ function literalsIn(tree: Node): Node[] {
 const locationOf = (literal: Node): number => ('A_Const' in literal ? (literal.A_Const.location ?? 0) : 0);
 
 /** Undefined if there is nothing to replace. Its errors have other positions, so the original must report them. */
-export function parameterize({ text, tree: original }: Statement): Template | undefined {
-  const count = 'SelectStmt' in original && !/\$\d/.test(text) ? literalsIn(original).length : 0;
-  if (count === 0 || count > MAX_LITERALS) return undefined;
-  const tree = clone(original);
+export function parameterize({ text, tree }: Statement): Template | undefined {
+  const literals = 'SelectStmt' in tree && text.length < LONG_SCRIPT && !/\$\d/.test(text) ? literalsIn(tree) : [];
+  if (literals.length === 0 || literals.length > MAX_LITERALS) return undefined;
   const bytes = Buffer.from(text);
   const parameters: Parameter[] = [];
   let [template, copied] = ['', 0];
-  for (const literal of literalsIn(tree).sort((a, b) => locationOf(a) - locationOf(b))) {
+  for (const literal of literals.sort((a, b) => locationOf(a) - locationOf(b))) {
     const start = locationOf(literal);
     const [spelling, quoted] = PLAIN_LITERAL.exec(bytes.toString('utf8', start, start + MAX_LITERAL_BYTES)) ?? [];
     const { sval, ival } = ('A_Const' in literal && literal.A_Const) || {};
@@ -74,17 +70,14 @@ export function parameterize({ text, tree: original }: Statement): Template | un
     });
     template += `${bytes.toString('utf8', copied, start)} $${number} `;
     copied = start + Buffer.byteLength(spelling);
-    replace(literal, { ParamRef: { number } });
   }
-  return parameters.length > 0
-    ? { statement: { text: template + bytes.toString('utf8', copied), tree }, parameters }
-    : undefined;
+  return parameters.length > 0 ? { text: template + bytes.toString('utf8', copied), parameters } : undefined;
 }
 
 /** Undefined unless each literal is certainly valid: a plan may never read a parameter, and so miss its error. */
 export function typedParameters({ parameters }: Template, types: readonly number[]): Parameter[] | undefined {
   const typed = parameters.map((parameter, i) => ({ ...parameter, typeOid: types[i]! }));
-  return typed.every(({ typeOid, value }) => readText(TYPE_NAMES.get(typeOid) ?? '', String(value)) !== undefined)
+  return typed.every(({ typeOid, value }) => readText(typeNameByOid(typeOid) ?? '', String(value)) !== undefined)
     ? typed
     : undefined;
 }

@@ -1,4 +1,4 @@
-import type { A_Expr_Kind, FuncCall, Node, ResTarget, SelectStmt, TypeName } from 'libpg-query';
+import type { A_Expr_Kind, CommonTableExpr, FuncCall, Node, ResTarget, SelectStmt, TypeName } from 'libpg-query';
 
 /** Reading and making the nodes of libpg-query's trees. */
 
@@ -67,6 +67,17 @@ export function targetsOf(select: SelectStmt): ResTarget[] {
   return (select.targetList ?? []).flatMap((node) => ('ResTarget' in node ? [node.ResTarget] : []));
 }
 
+/** The name of an item of a select list, where it is given or is that of a column or function. */
+export function outputName({ name, val }: ResTarget): string | undefined {
+  if (name !== undefined || !val) return name;
+  if ('TypeCast' in val) return outputName({ val: val.TypeCast.arg });
+  return namesOf('ColumnRef' in val ? val.ColumnRef.fields : asCall(val)?.call.funcname).at(-1);
+}
+
+export function ctesOf({ withClause }: SelectStmt): CommonTableExpr[] {
+  return (withClause?.ctes ?? []).flatMap((node) => ('CommonTableExpr' in node ? [node.CommonTableExpr] : []));
+}
+
 export function conjunctsOf(node: Node | undefined): Node[] {
   if (!node) return [];
   return 'BoolExpr' in node && node.BoolExpr.boolop === 'AND_EXPR' ? node.BoolExpr.args!.flatMap(conjunctsOf) : [node];
@@ -74,6 +85,14 @@ export function conjunctsOf(node: Node | undefined): Node[] {
 
 export function and(conjuncts: readonly Node[]): Node | undefined {
   return conjuncts.length > 1 ? { BoolExpr: { boolop: 'AND_EXPR', args: [...conjuncts] } } : conjuncts[0];
+}
+
+export function or(disjuncts: readonly Node[]): Node {
+  return disjuncts.length > 1 ? { BoolExpr: { boolop: 'OR_EXPR', args: [...disjuncts] } } : disjuncts[0]!;
+}
+
+export function negation(condition: Node): Node {
+  return { BoolExpr: { boolop: 'NOT_EXPR', args: [condition] } };
 }
 
 export function columnRef(...names: string[]): Node {
@@ -102,6 +121,10 @@ export function coalesce(...args: Node[]): Node {
 
 export function integer(ival: number): Node {
   return { A_Const: { ival: { ival } } };
+}
+
+export function textValue(sval: string): Node {
+  return { A_Const: { sval: { sval } } };
 }
 
 export function nullValue(): Node {

@@ -1,4 +1,5 @@
 import type { Node, RangeVar, SelectStmt } from 'libpg-query';
+import { ctesOf } from './nodes.js';
 
 export type TableReference = Node & { RangeVar: RangeVar };
 
@@ -12,7 +13,7 @@ export function tableReferences(tree: Node): TableReference[] {
       if (range.schemaname || !outer.includes(range.relname!)) found.push(value as TableReference);
       return;
     }
-    const ctes = withClause?.ctes?.flatMap((node) => ('CommonTableExpr' in node ? node.CommonTableExpr : []));
+    const ctes = withClause && ctesOf({ withClause });
     const all = ctes ? [...outer, ...ctes.map(({ ctename }) => ctename!)] : outer;
     ctes?.forEach((cte, i) => visit(cte, withClause!.recursive ? all : all.slice(0, outer.length + i)));
     for (const child of Object.values(value)) if (child !== withClause) visit(child, all);

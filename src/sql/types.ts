@@ -18,6 +18,15 @@ export const sqlTypes = {
 
 export type SqlType = keyof typeof sqlTypes;
 
+const TEXT_OID = 25;
+
+/** Knows the types of columns, and `text`. */
+export function typeNameByOid(wanted: number): SqlType | 'text' | undefined {
+  return wanted === TEXT_OID
+    ? 'text'
+    : (Object.keys(sqlTypes) as SqlType[]).find((name) => sqlTypes[name].oid === wanted);
+}
+
 /** The numeric types, each of which widens to those after it. */
 export const WIDENING: readonly SqlType[] = ['int2', 'int4', 'int8', 'numeric', 'float8'];
 

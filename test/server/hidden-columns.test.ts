@@ -25,6 +25,7 @@ const answers: Record<string, string[]> = {
   "SELECT n FROM hidden_a WHERE _id = '2'": ['20'],
   "SELECT n FROM hidden_a WHERE _id IN ('1', '2', '7', '') ORDER BY n": ['10', '20'],
   "SELECT _id FROM hidden_a WHERE _id <> '1' AND _id < '3'": ['2'],
+  "SELECT n FROM hidden_a WHERE k = 'a long value' OR n = 20 AND _id = '2'": ['20'],
   "SELECT count(*) FROM hidden_a WHERE _id = '01'": ['0'],
   'SELECT count(*) FROM "hidden_*" WHERE _index = \'hidden_b\'': ['2'],
   'SELECT count(*) FROM "hidden_*" WHERE _index = \'hidden_*\'': ['0'],
@@ -40,6 +41,19 @@ const answers: Record<string, string[]> = {
   "SELECT n FROM hidden_a a WHERE EXISTS (SELECT FROM hidden_b WHERE parent = a._id AND _id = '1')": ['20'],
   'SELECT s._id FROM (SELECT _id, n FROM hidden_a) s WHERE n = 10': ['1'],
   'WITH c AS (SELECT _id, _index FROM hidden_b) SELECT * FROM c ORDER BY _id': ['1|hidden_b', '2|hidden_b'],
+  'SELECT _id FROM (SELECT _id FROM hidden_a) s WHERE _id IN (SELECT _id FROM hidden_b) ORDER BY 1': ['1', '2'],
+  'WITH s AS (SELECT _id FROM hidden_a), t AS (SELECT 2 AS x) SELECT _id FROM s WHERE _id IN (SELECT _id FROM hidden_a JOIN t ON n = 10 * x)':
+    ['2'],
+  "SELECT _id FROM (SELECT _id FROM hidden_a) s WHERE EXISTS (SELECT FROM unnest('{3}'::text[]) x WHERE x = _id)": [
+    '3',
+  ],
+  'SELECT _id, key FROM hidden_a CROSS JOIN jsonb_each(_source) WHERE n IS NULL': ['3|k'],
+  "SELECT n FROM hidden_a JOIN (VALUES ('2')) v(x) ON x = _id JOIN hidden_b ON parent = x": ['20'],
+  'SELECT b._id FROM hidden_a a JOIN hidden_b b ON n = 10 ORDER BY _id DESC': ['2', '1'],
+  'SELECT _id FROM hidden_a WHERE _source ->> \'k\' = \'y\' OR _source @> \'{"k": "x", "n": 10}\' ORDER BY 1': [
+    '1',
+    '2',
+  ],
   'SELECT _id FROM hidden_a EXCEPT SELECT _id FROM hidden_b': ['3'],
   'SELECT lag(_id) OVER (ORDER BY _id) FROM hidden_b': ['NULL', '1'],
   'SELECT key FROM hidden_a a, jsonb_each(a._source) WHERE n IS NULL': ['k'],
@@ -74,6 +88,7 @@ const errors: Record<string, string> = {
   'SELECT _index, ^_id FROM hidden_a GROUP BY _index': '42803',
   'SELECT ^_id FROM (SELECT * FROM hidden_a) s': '42703',
   'SELECT ^_id FROM hidden_a, hidden_b': '42702',
+  'SELECT a._id FROM hidden_a a WHERE EXISTS (SELECT ^_id FROM hidden_a JOIN hidden_b ON true)': '42702',
   'SELECT ^_id FROM pg_class': '42703',
   'SELECT ^_id': '42703',
 };

@@ -2,10 +2,12 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { createIndex } from '../support/services.js';
-import { fields } from './support.js';
+import { fields, range } from './support.js';
 import { loadTwin } from './twin.js';
 
-const { db, compare } = await loadTwin('rewrites');
+const { db, compare, named, plan } = await loadTwin('rewrites');
+
+const HOSTS = '(SELECT host FROM $events UNION ALL SELECT host FROM $hosts) u';
 
 for (const sql of [
   `SELECT count(*) FROM $events WHERE host < 'WEB-3' COLLATE "unicode"`,
@@ -22,9 +24,39 @@ for (const sql of [
   'SELECT count(DISTINCT 10 / n) FILTER (WHERE n <> 0) FROM (SELECT id % 5 n FROM $events UNION ALL SELECT id FROM $events) u',
   'SELECT count(*) FROM $events WHERE id IN (SELECT 1 / (id - 1) FROM $events WHERE id < 3) AND false',
   'SELECT (information_schema._pg_expandarray(CASE WHEN id > 5 THEN tags END)).n > 0 FROM $events LIMIT 3',
+  'SELECT 200 IN (SELECT status FROM $events), cardinality(ARRAY(SELECT status FROM $events))',
+  'SELECT column2 FROM (VALUES (1, 2) UNION ALL SELECT id, id FROM $events) u WHERE column1 = 1',
+  'SELECT count(*) FROM (VALUES (1, 2) UNION ALL SELECT id, id FROM $events) u',
+  `SELECT string_agg(DISTINCT host, ',') || ',', count(DISTINCT 1) + 1 FROM ${HOSTS}`,
+  `SELECT upper(host), count(DISTINCT upper(host)) FROM ${HOSTS} GROUP BY host`,
+  `SELECT 2, count(*) + 2 FROM ${HOSTS} GROUP BY ROLLUP (1)`,
+  `WITH RECURSIVE r(n) AS (SELECT min(id) FROM $events
+     UNION ALL SELECT max(n) + 1 FROM (SELECT n FROM r) s HAVING max(n) < 4) SELECT * FROM r`,
+  `WITH RECURSIVE r(n) AS (SELECT 1
+     UNION ALL (WITH p AS (SELECT * FROM r) SELECT id FROM $events WHERE id - 1 IN (SELECT n FROM p) AND id < 5)) SELECT * FROM r`,
+  'SELECT row_to_json(s), s.* FROM (SELECT *, 1, 1 FROM $hosts a JOIN $hosts b ON a.host < b.host) s',
+  'SELECT row_to_json(s) FROM (SELECT host, host FROM $hosts) s(host, host_1)',
+  'WITH c AS (SELECT host, region AS host FROM $hosts) SELECT to_jsonb(c) FROM c',
+  'SELECT to_json(s) FROM $events e LEFT JOIN LATERAL (SELECT e.host, h.host FROM $hosts h WHERE h.host = e.host) s ON true WHERE id < 4',
+  'SELECT count(*) FROM $events WHERE CASE WHEN ok THEN (host, id) ELSE (host, 1) END > (NULL::varchar, 1) IS NULL',
+  'SELECT count(*) FROM $events WHERE CASE WHEN id > 0 THEN ok ELSE id = (SELECT id FROM $events) END',
 ]) {
-  test(sql, () => compare(sql));
+  test(sql.replace(/\s+/g, ' '), () => compare(sql));
 }
+
+test('a whole row whose names cannot be known is refused', async () => {
+  const sql = named('SELECT to_json(j) FROM ($hosts a JOIN $hosts b ON a.host = b.host) j');
+  assert.equal((await db.failure(sql)).code, '0A000');
+});
+
+test('subqueries that each use the one before twice do not double the query', async () => {
+  for (const distinct of ['', 'DISTINCT']) {
+    const steps = range(12).map((i) => `s${i} AS (SELECT ${distinct} (id + id) / 2 AS id FROM s${i - 1})`);
+    const sql = `WITH s0 AS (SELECT length(host) AS id FROM $hosts), ${steps.join()} SELECT id FROM s12 WHERE id > 1`;
+    await compare(sql);
+    assert.ok((await plan(sql)).SQL!.length < 40_000);
+  }
+});
 
 describe('a name that means something else in another index of a pattern', () => {
   const text = { type: 'text', fields: { keyword: { type: 'keyword' } } };

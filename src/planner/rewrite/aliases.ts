@@ -1,5 +1,5 @@
 import type { Node, SelectStmt } from 'libpg-query';
-import { nameList, namesOf, targetsOf } from '../../sql/nodes.js';
+import { ctesOf, nameList, namesOf, targetsOf } from '../../sql/nodes.js';
 import { walk, walkLevel } from '../../sql/tree.js';
 import { aliasOf } from '../ranges.js';
 
@@ -30,9 +30,7 @@ export function makeAliasesUnique(
   outerCtes: Renames = new Map(),
 ): void {
   const ctes = new Map(outerCtes);
-  const definitions = (select.withClause?.ctes ?? []).flatMap((node) =>
-    'CommonTableExpr' in node ? [node.CommonTableExpr] : [],
-  );
+  const definitions = ctesOf(select);
   const declare = (cte: { ctename?: string }): void =>
     void ctes.set(cte.ctename!, (cte.ctename = names.claim(cte.ctename!)));
   const ranges = new Map(outerRanges);

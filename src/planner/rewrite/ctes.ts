@@ -1,11 +1,11 @@
 import type { CommonTableExpr, Node } from 'libpg-query';
-import { asSelect, subquery } from '../../sql/nodes.js';
-import { clone, replace, selectsIn, walk } from '../../sql/tree.js';
+import { asSelect, ctesOf, integer, subquery } from '../../sql/nodes.js';
+import { branchesOf, clone, replace, selectsIn, walk } from '../../sql/tree.js';
 import { hasSubquery, isLimited, isRowByRow, isVolatile } from '../expressions.js';
 import { asTable, type Schema } from '../schema.js';
 import { makeAliasesUnique, type Names } from './aliases.js';
 
-function referencesOf(cte: CommonTableExpr, tree: unknown): Node[] {
+export function referencesOf(cte: CommonTableExpr, tree: unknown): Node[] {
   const references: Node[] = [];
   walk(tree, (node) => {
     if ('RangeVar' in node && !node.RangeVar.schemaname && node.RangeVar.relname === cte.ctename) references.push(node);
@@ -21,8 +21,23 @@ function isCheapToRepeat(cte: CommonTableExpr, schema: Schema): boolean {
   return isRowByRow(body, schema) && !isLimited(body) && !body.sortClause && !hasSubquery(body);
 }
 
+/**
+ * A recursive CTE may not read itself beside an aggregate, twice, or in a condition's subquery. Queries get round that
+ * with a subquery or CTE of their own, which must therefore stay where it is.
+ */
+function fenceRecursion(tree: Node): void {
+  const fence = (cte: CommonTableExpr): void =>
+    walk(cte.ctequery, (node) => {
+      if (!('RangeSubselect' in node || 'CommonTableExpr' in node) || referencesOf(cte, node).length === 0) return;
+      if ('CommonTableExpr' in node) node.CommonTableExpr.ctematerialized = 'CTEMaterializeAlways';
+      else for (const branch of branchesOf(asSelect(node.RangeSubselect.subquery)!)) branch.limitOffset ??= integer(0);
+    });
+  for (const select of selectsIn(tree)) if (select.withClause?.recursive) ctesOf(select).forEach(fence);
+}
+
 /** Turns CTEs into subqueries, where that changes no answer. */
 export function inlineCtes(tree: Node, schema: Schema, names: Names): void {
+  fenceRecursion(tree);
   for (const select of selectsIn(tree).reverse()) {
     if (!select.withClause || select.withClause.recursive) continue;
     const kept = select.withClause.ctes!.filter((node) => {

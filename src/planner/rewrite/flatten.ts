@@ -1,6 +1,6 @@
 import type { Node, RangeSubselect, SelectStmt } from 'libpg-query';
 import { and, asCast, asColumn, asSelect, conjunctsOf, targetsOf, trueValue } from '../../sql/nodes.js';
-import { clone, replace, selectsIn, some } from '../../sql/tree.js';
+import { clone, replace, selectsIn, some, walk } from '../../sql/tree.js';
 import {
   hasCollation,
   hasGroupingSets,
@@ -20,6 +20,29 @@ export function substitute(references: readonly Node[], range: RangeSubselect, b
   const targets = targetsOf(branch);
   for (const reference of references)
     replace(reference, clone(targets[names.indexOf(asColumn(reference)!.name!)]!.val!));
+}
+
+/** A subquery that uses the one below it twice doubles the expression, and a few dozen such would fill the memory. */
+const MAX_COPIED_NODES = 2000;
+/** A reference and its two names. */
+const COLUMN_NODES = 3;
+
+function sizeOf(tree: unknown): number {
+  let size = 0;
+  walk(tree, () => {
+    size++;
+  });
+  return size;
+}
+
+/** Whether `substitute` would make the query much larger. */
+export function copiesTooMuch(references: readonly Node[], range: RangeSubselect, branch: SelectStmt): boolean {
+  const names = outputNames(range);
+  const sizes = new Map(targetsOf(branch).map(({ val }, i) => [names[i], sizeOf(val)]));
+  const uses = references.map((reference) => asColumn(reference)!.name);
+  const total = (list: readonly (string | undefined)[]): number =>
+    list.reduce((sum, name) => sum + (sizes.get(name) ?? 0) - COLUMN_NODES, 0);
+  return total(uses) - total([...new Set(uses)]) > MAX_COPIED_NODES;
 }
 
 /** Outside its subquery, an explicit collation would overrule others, and a ROW would compare NULLs in another way. */
@@ -55,7 +78,9 @@ function canFlatten(range: RangeSubselect, parent: SelectStmt, position: Positio
   const columns = values.filter(isOwnColumn).map((value) => JSON.stringify(asColumn(value)));
   // Grouping sets tell their keys apart by their text.
   if (hasGroupingSets(parent) && new Set(columns).size < values.length) return false;
-  return referencesTo(alias, parent).every((reference) => {
+  const references = referencesTo(alias, parent);
+  if (copiesTooMuch(references, range, inner)) return false;
+  return references.every((reference) => {
     const value = values[names.indexOf(asColumn(reference)!.name ?? '')];
     if (!value || isOwnColumn(value)) return value !== undefined;
     // A subquery may use a grouped column, but not the columns of a grouped expression.

@@ -14,7 +14,8 @@ export function hideRepeatedSubqueries(tree: Node): void {
     const ids = new Map<string, number>();
     walkLevel(outputClauses(parent), (node) => {
       if (!('SubLink' in node)) return;
-      const text = fingerprint(node.SubLink.subselect);
+      // What is asked of a subquery shapes its plan: IN needs no duplicates, and ARRAY does.
+      const text = fingerprint([node.SubLink.subLinkType, node.SubLink.subselect]);
       // A repeat has its original's id, negated.
       if (ids.has(text)) Object.assign(node.SubLink, { subLinkId: -ids.get(text)!, subselect: select({}) });
       else ids.set(text, (node.SubLink.subLinkId = ++count));

@@ -15,7 +15,7 @@ import {
 import { hasImplicitColumns, outputNames, rangesIn } from '../ranges.js';
 import type { Schema } from '../schema.js';
 import type { Types } from '../types.js';
-import { isMovable, substitute } from './flatten.js';
+import { copiesTooMuch, isMovable, substitute } from './flatten.js';
 
 /** Rules for the subqueries that cannot be merged into their parent. */
 
@@ -67,7 +67,9 @@ export function sinkConditions(select: SelectStmt, types: Types, schema: Schema)
       if (references.length === 0 || rangesUsed(condition).size > 1 || !isMovable(condition, schema)) return false;
       if (branches.length > 1 && !references.every((reference) => types.of(reference))) return false;
       const positions = references.map((reference) => names.indexOf(asColumn(reference)!.name ?? ''));
-      return branches.every((branch) => takesConditionOn(branch, positions, schema));
+      return branches.every(
+        (branch) => takesConditionOn(branch, positions, schema) && !copiesTooMuch(references, range, branch),
+      );
     });
     for (const branch of branches) {
       const copies = clone(sunk);

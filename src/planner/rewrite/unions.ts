@@ -17,8 +17,10 @@ import { branchesOf, clone, fingerprint, replace, walk } from '../../sql/tree.js
 import {
   aggregatesOf,
   groupKeys,
+  hasGroupingSets,
   hasSubquery,
   ignoresDuplicates,
+  isConstant,
   isGrouped,
   isVolatile,
   outputClauses,
@@ -36,23 +38,17 @@ import { isConcatenation } from './subqueries.js';
 class Outputs {
   readonly keys: Node[] = [];
   readonly values: Node[] = [];
-  readonly #ids: string[] = [];
+  readonly #columns = new Map<string, Node>();
 
   constructor(readonly range: string) {}
 
   add(value: Node, isKey: boolean): Node {
     const id = fingerprint(value);
-    if (!this.#ids.includes(id)) {
-      this.#ids.push(id);
-      this.values.push(clone(value));
+    if (!this.#columns.has(id)) {
+      this.#columns.set(id, columnRef(this.range, `part${this.values.push(clone(value))}`));
       if (isKey) this.keys.push(clone(value));
     }
-    return this.find(value)!;
-  }
-
-  find(value: Node): Node | undefined {
-    const position = this.#ids.indexOf(fingerprint(value));
-    return position < 0 ? undefined : columnRef(this.range, `part${position + 1}`);
+    return clone(this.#columns.get(id)!);
   }
 }
 
@@ -83,6 +79,8 @@ function combine(aggregate: Node, outputs: Outputs, types: Types): Node | undefi
 /** The one UNION ALL in FROM, if the rest is tables that may be joined to each branch. */
 function splittableUnion(parent: SelectStmt, types: Types, schema: Schema): Node | undefined {
   if (!isGrouped(parent, schema) || hasImplicitColumns(parent) || isVolatile(parent, schema)) return undefined;
+  // Grouping sets make NULL of a constant that is their key, but not of the same constant elsewhere.
+  if (hasGroupingSets(parent) && groupKeys(parent.groupClause).some((key) => isConstant(key, schema))) return undefined;
   const [item, ...others] = [...rangesIn(parent.fromClause).values()].filter((range) => !asTable(range, schema));
   if (
     !item ||
@@ -110,7 +108,7 @@ export function splitAggregateOverUnion(parent: SelectStmt, types: Types, schema
   const item = splittableUnion(parent, types, schema);
   if (!item || !('RangeSubselect' in item)) return false;
   const outputs = new Outputs(names.claim('parts'));
-  for (const key of groupKeys(parent.groupClause)) outputs.add(key, true);
+  const keys = new Map(groupKeys(parent.groupClause).map((key) => [fingerprint(key), outputs.add(key, true)]));
   const aggregates = aggregatesOf(parent, schema);
   const combined = aggregates.map((aggregate) => combine(aggregate, outputs, types));
   if (combined.includes(undefined)) return false;
@@ -133,7 +131,9 @@ export function splitAggregateOverUnion(parent: SelectStmt, types: Types, schema
     return copy;
   });
   walk(outputClauses(parent), (node) => {
-    const replacement = aggregates.includes(node) ? combined[aggregates.indexOf(node)] : outputs.find(node);
+    const replacement = aggregates.includes(node)
+      ? combined[aggregates.indexOf(node)]
+      : clone(keys.get(fingerprint(node)));
     if (replacement) replace(node, replacement);
     return !replacement;
   });
