@@ -1,6 +1,6 @@
 import { comparand, constant, nearbyText, network, pickColumn, sampleOf, type Column } from './columns.js';
 import type { Dice } from './dice.js';
-import { transformFor, typedSample } from './expressions.js';
+import { disguised, transformFor, typedSample } from './expressions.js';
 import { list, optionals, shrinksTo, sql, type Sql } from './sql.js';
 import type { Field } from './world.js';
 
@@ -27,6 +27,8 @@ function arrayConstant(dice: Dice, field: Field, most: number): Sql {
   return constant(dice, `{${elements.join()}}`, type);
 }
 
+const REGEX_TAILS = ['', '', '', '', '.', '.*', '.+', '|api', '[0-9]+', '\\w?', '(a|)', 'x{0,2}'];
+
 function pattern(dice: Dice, { sql: column, field }: Column): Sql {
   const letters = Array.from(sampleOf(dice, field));
   const [start, end] = [dice.pick([0, 0, 1, 2]), letters.length - dice.pick([0, 0, 1, 2])];
@@ -46,8 +48,9 @@ function pattern(dice: Dice, { sql: column, field }: Column): Sql {
     return constant(dice, dice.pick(['', '%', '%', '_']) + escaped.join('') + dice.pick(['', '%', '%', '%', '_']));
   };
   const regex = () => {
-    const body = part.replace(/[\\^$.|?*+()[\]{}]/g, '\\$&') + dice.pick(['', '', '', '', '.', '|api', '[0-9]+']);
-    return constant(dice, dice.pick(['', '^']) + body + dice.pick(['', '$']));
+    const body = part.replace(/[\\^$.|?*+()[\]{}]/g, '\\$&') + dice.pick(REGEX_TAILS);
+    const group = dice.pick([body, body, `(${body})`, `(?:${body}|api)`, `(${body})+`]);
+    return constant(dice, dice.pick(['', '', '^', '^', '(?i)']) + group + dice.pick(['', '$']));
   };
   return dice.oneOf(
     [6, () => sql`${subject} ${maybeNot(dice)}${dice.pick(['LIKE', 'ILIKE'])} ${like()}`],
@@ -55,6 +58,7 @@ function pattern(dice: Dice, { sql: column, field }: Column): Sql {
     [0.4, () => sql`${subject} LIKE ${dice.pick(['ANY', 'ALL'])} (ARRAY[${like()}, ${like()}])`],
     [2, () => sql`${subject} ${dice.pick(['~', '~', '~*', '!~', '!~*'])} ${regex()}`],
     [0.5, () => sql`starts_with(${subject}, ${constant(dice, part)})`],
+    [0.5, () => sql`strpos(${subject}, ${constant(dice, part)}) ${dice.pick(['> 0', '= 0', '= 1', '> 1'])}`],
     [0.3, () => sql`${subject} ^@ ${constant(dice, part)}`],
     [1, () => compare(dice, sql`lower(${column})`, () => constant(dice, sampleOf(dice, field).toLowerCase()))],
   );
@@ -68,9 +72,15 @@ function onArray(dice: Dice, { sql: array, field }: Column): Sql {
     [2, () => sql`${array} ${operator} ${arrayConstant(dice, field, 3)}`],
     [1, () => sql`${arrayConstant(dice, field, 3)} ${operator} ${array}`],
     [1, () => sql`${array} IS ${maybeNot(dice)}NULL`],
-    [0.5, () => sql`${array}[1] = ${value()}`],
+    [0.5, () => sql`${array}[1] ${comparator(dice)} ${value()}`],
     [0.5, () => sql`cardinality(${array}) > 1`],
   );
+}
+
+function onRows(dice: Dice, all: Column[]): Sql {
+  const columns = all.filter(({ field }) => !field.isArray);
+  const samples = columns.map(({ field }) => typedSample(dice, field));
+  return sql`ROW(${list(columns.map((column) => column.sql))}) ${comparator(dice)} ROW(${samples.join()})`;
 }
 
 function predicate(dice: Dice, scope: Column[]): Sql {
@@ -89,7 +99,14 @@ function predicate(dice: Dice, scope: Column[]): Sql {
     [field.gaps > 0 ? 2 : 0.4, () => sql`${value} IS ${dice.pick(['', 'NOT '])}NULL`],
     [field.kind === 'string' ? 1 : 4, onExpression],
     [0.4, () => sql`${value} ${comparator(dice)} ${pickColumn(dice, scope, field.kind).sql}`],
-    [0.3, () => sql`coalesce(${value}, ${typedSample(dice, field)}) = ${typedSample(dice, field)}`],
+    [1, () => compare(dice, disguised(dice, column), () => typedSample(dice, field))],
+    [0.5, () => onRows(dice, [column, dice.pick(scope)])],
+    [0.2, () => sql`${value} = coalesce(${dice.chance(0.5) ? 'NULL' : typedSample(dice, field)}, ${value})`],
+    [0.3, () => compare(dice, sql`${value}::text`, () => `${typedSample(dice, field)}::text`)],
+    [
+      0.3,
+      () => sql`${value} ${maybeNot(dice)}IN (VALUES (${typedSample(dice, field)}), (${typedSample(dice, field)}))`,
+    ],
     [0.2, () => dice.pick(['true', 'false', 'NULL::boolean', '1 = 1', 'now() IS NULL'])],
     [field.kind === 'string' ? 7 : 0, () => pattern(dice, column)],
     [field.kind === 'boolean' ? 10 : 0, () => value],

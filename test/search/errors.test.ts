@@ -65,7 +65,7 @@ const malformed: [condition: string, code: string, reason: RegExp][] = [
   [`multi_match('fox', body, '{"fields": ["title"]}')`, '22023', /"fields"/],
   [`multi_match('fox', body, '{"boosts": {"title": 2}}')`, '22023', /"boosts"/],
   ['match(body, (1 / 0)::text)', '22012', /division by zero/],
-  ["match(body, repeat('a b ', 5000))", '54001', /clause/i],
+  ["match(body, repeat('a b ', 100000))", '54001', /clause/i],
 ];
 
 for (const [condition, code, reason] of malformed) {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { connect, fields, range, serve, sourcesOf } from '../server/support.js';
+import { lacks } from '../support/features.js';
 import { cluster, createIndex, oracleUrl } from '../support/services.js';
 
 const parts = {
@@ -97,6 +98,10 @@ for (const [condition, read] of [
   [`parts @> '[{"subs": [{"code": "x"}]}, {"unmapped": 1}]'`, 1],
   [`parts @> '[{"size": {"w": 1.5}}]'`, 1],
   [`parts @> NULL`, 0],
+  [`parts -> 0 ->> 'sku' IN ('a', 'f33')`, 3],
+  [`parts #>> '{sku}' = 'single'`, 1],
+  [`parts -> 0 -> 'subs' @> '[{"code": "x"}]'`, 1],
+  [`parts -> 1 ->> 'sku' = '1.10'`, documents.length],
   [`NOT parts @> '[{"sku": "a"}]'`, documents.length],
   [`parts @> '[{"qty": "x", "ok": 3, "at": "never"}]'`, documents.length],
 ] as const) {
@@ -106,6 +111,27 @@ for (const [condition, read] of [
     assert.equal(sourcesOf(await db.plan(sql))[0]!['Actual Rows'] ?? 0, read);
   });
 }
+
+const type = (await lacks('flattened')) ? 'flat_object' : 'flattened';
+test(`every value in a ${type} field finds its row`, { skip: await lacks(type) }, async () => {
+  const texts = ['x y', 'A=b', 'a.b', 'é😀', 'a\nb', 'q"r\\', '*', 'null', ''];
+  const values = [
+    ...texts.map((k) => ({ k })),
+    { k: [null, 'v'], n: null },
+    { k: [{ z: 'v' }, { y: [['w']] }] },
+    [{ k: 'v' }, { k: 'w' }],
+    { 'k.z': 'u', e: {}, size: 100 },
+  ];
+  const table = `nest_${type}`;
+  const rows = values.map((parts, id) => ({ id, parts }));
+  await createIndex(table, { mappings: fields({ id: 'integer', parts: type }) }, rows);
+  await mirror(table);
+  const select = `SELECT id FROM ${table} WHERE`;
+  for (const value of values)
+    assert.ok((await compare(`${select} parts @> $1 ORDER BY id`, [JSON.stringify(value)])).length > 0);
+  for (const text of texts) assert.equal((await compare(`${select} parts ->> 'k' = $1`, [text])).length, 1);
+  assert.equal(sourcesOf(await db.plan(`${select} parts ->> 'k' = 'x y'`))[0]!['Actual Rows'], 1);
+});
 
 test('nested documents become rows', async () => {
   const from = "FROM nest_parts, jsonb_array_elements(parts) e WHERE jsonb_typeof(parts) = 'array'";

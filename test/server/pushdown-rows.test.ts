@@ -31,6 +31,23 @@ const filters = {
     "'u1' = ANY (tags)",
     "tags && '{u1,u2}'",
     "tags @> '{t1,u2}'",
+    "coalesce(host, 'web-1') IN ('web-1', 'web-2')",
+    'NOT coalesce(bytes, 0) > 50',
+    'nullif(bytes, 37) IS NULL',
+    'CASE WHEN bytes > 900 THEN 1 WHEN ok THEN NULL ELSE 0 END = 1',
+    "CASE host WHEN 'web-1' THEN 'one' ELSE 'other' END <> 'other'",
+    '(bytes > 50) = false',
+    'host = coalesce(NULL, host)',
+    '(bytes, id) > (990, 2000)',
+    "NOT (host, at) >= ('web-1', '2024-10-26')",
+    "id::text IN ('7', '08')",
+    "host LIKE ANY ('{%1,%2}')",
+    "host ~ '^(web-1|db.*)$'",
+    "host NOT SIMILAR TO 'web-(1|2)'",
+    "strpos(visitor, 'lar-1') > 0",
+    "date(at) IN ('2024-10-25', '2024-10-27')",
+    "at::date <> '2024-10-27'",
+    "to_char(at, 'YYYY-MM-DD HH24') = '2024-10-27 01'",
   ],
   inexact: [
     "folded = 'WEB'",
@@ -42,13 +59,26 @@ const filters = {
     "path = '/a/rather/long/path/1'",
     "path LIKE '%/1'",
     'parts @> \'[{"qty": 1}]\'',
+    "parts -> 0 ->> 'sku' = 's1'",
+    "visitor ~ '^regular-\\d{2}$'",
+    "message ~* 'disk.*full|timed'",
+    "message = 'Disk is full'",
+    "upper(left(visitor, 3)) = 'REG'",
+    "split_part(host, '-', 2) = '1'",
+    "tags[2] = 'u1'",
+    "host(ip) = '10.0.1.1'",
+    "ip < '10.0.1.99'",
+    "ip >= '10.0.3.7'",
+    "ip << ANY ('{10.0.1.0/24,2001:db8::/32}')",
   ],
   unsupported: [
     "md5(host) < '8'",
     'id % 100 = 0',
     'bytes > id',
     "host = 'web-1' OR id % 100 = 0",
-    "parts -> 0 ->> 'sku' = 's1'",
+    "parts -> 0 ->> 'qty' = '1'",
+    "to_char(at, 'DD-MM') > '25-10'",
+    "host ~ '[]1[2]'",
   ],
 };
 
@@ -69,6 +99,29 @@ for (const [kind, conditions] of Object.entries(filters)) {
     }
   });
 }
+
+describe('subqueries that run first', () => {
+  for (const [condition, isPushed] of Object.entries({
+    'id IN (VALUES (1), (2.5), (NULL))': true,
+    "at > (SELECT max(at) FROM $events) - interval '1 hour'": true,
+    'took > (SELECT avg(took) FROM $events)': true,
+    "ok OR host = (SELECT host FROM $hosts WHERE region = 'none')": true,
+    'id > (SELECT length(host) FROM $hosts h WHERE h.host = $events.host)': false,
+    'tags = (SELECT tags FROM $events WHERE id = 1)': false,
+  })) {
+    test(condition, async () => {
+      const sql = `SELECT id FROM $events WHERE ${condition}`;
+      await compare(sql);
+      assert.equal((await plan(sql))['Node Type'] === 'Send to Client', isPushed);
+    });
+  }
+
+  test('lose no digits to the settings of output', () =>
+    withSettings({ datestyle: 'German, MDY', extra_float_digits: '-14', timezone: 'Asia/Kolkata' }, async () => {
+      await compare('SELECT id FROM $events WHERE took = (SELECT max(took) FROM $events)');
+      await compare('SELECT id FROM $events WHERE at = (SELECT max(at) FROM $events)');
+    }));
+});
 
 const lacksConstants = await lacks({ type: 'constant_keyword', value: 'a' });
 

@@ -1,5 +1,5 @@
 import type { Node } from 'libpg-query';
-import { asColumn, cast } from '../../sql/nodes.js';
+import { asColumn, cast, columnRef, nullValue } from '../../sql/nodes.js';
 import { printSql } from '../../sql/printer.js';
 import { quoteLiteral } from '../../sql/quote.js';
 import { clone, replace, some } from '../../sql/tree.js';
@@ -36,8 +36,8 @@ export async function indicesWhere(
       if (asColumn(reference)!.name === '_index') replace(reference, cast(name, 'varchar'));
     return copy;
   };
-  if (!isConstant(withName({ A_Const: { isnull: true } }), context)) return undefined;
-  const test = printSql(withName({ ColumnRef: { fields: [{ String: { sval: 'name' } }] } }));
+  if (!isConstant(withName(nullValue()), context)) return undefined;
+  const test = printSql(withName(columnRef('name')));
   const names = `pg_catalog.json_array_elements_text(${quoteLiteral(JSON.stringify(indexNames(scan)))}) AS indices(name)`;
   const json = await context.evaluate(
     `pg_catalog.to_json(ARRAY(SELECT name FROM ${names} WHERE (${test}) IS ${wanted}))::pg_catalog.text`,

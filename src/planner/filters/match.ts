@@ -35,6 +35,13 @@ export function unsupported(reason: string): Match {
   return inexact(matchAll, reason);
 }
 
+export const UNKNOWN = unsupported('the cluster has no query for it');
+
+/** For a match on something that follows from a condition, and so may hold in more rows. */
+export function loosely({ query, reason: own }: Match, reason: string): Match {
+  return inexact(query, query === matchAll ? (own ?? reason) : reason);
+}
+
 function combine(join: (queries: Query[]) => Query, occur: 'must' | 'should', matches: readonly Match[]): Match {
   const query = join(matches.map((match) => match.query));
   const loose = matches.find((match) => !match.isExact);
@@ -116,9 +123,9 @@ export async function onRows(scan: Scan, column: Column, indexed: Match, isOfSho
   return isFaithful(copy) ? indexed : inexact(indexed.query, `${ALTERED} ("${column.name}")`);
 }
 
-/** The rows that have a value, and none that passes. */
-export async function without(scan: Scan, column: Column, passing: Match): Promise<Match> {
-  return every([await presence(scan, column), complement(passing)]);
+/** For a test that is true or false for each value: the rows with a value that passes, or with values and none that does. */
+export async function decide(scan: Scan, column: Column, passing: Match, wanted: boolean): Promise<Match> {
+  return wanted ? passing : every([await presence(scan, column), complement(passing)]);
 }
 
 /** Splits a long list to stay within the cluster's limit. */

@@ -9,7 +9,7 @@ import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
 import { climb, parentsIn } from '../shapes/climb.js';
 import { INTEGER_TYPES } from '../types.js';
-import { every, exact, inexact, onRows, unsupported, type Match } from './match.js';
+import { either, every, exact, inexact, onRows, unsupported, type Match } from './match.js';
 import { between, type Order } from './whole-numbers.js';
 
 /**
@@ -20,10 +20,17 @@ import { between, type Order } from './whole-numbers.js';
 const DATE_WINDOW = { low: Date.UTC(1900, 0), high: Date.UTC(2200, 0) };
 /** More than any zone's clocks have stepped back. */
 const CLOCK_SLACK = 2n * 86_400_000n;
+const SIDES: Record<string, readonly Order[]> = { '=': ['>=', '<='], '<>': ['<', '>'] };
 const NO_BOUND = 'no bound on the column follows from it';
 
+/** How many of a date's units make a millisecond. */
+function resolutionOf({ copy }: Column): number {
+  return copy?.type === 'date_nanos' ? 1000 : 1;
+}
+
 async function windowOf(scan: Scan, column: Column): Promise<{ low: number; high: number } | undefined> {
-  if (column.copy?.type === 'date') return DATE_WINDOW;
+  if (column.type === 'timestamptz')
+    return { low: DATE_WINDOW.low * resolutionOf(column), high: DATE_WINDOW.high * resolutionOf(column) };
   if (!INTEGER_TYPES.includes(column.type)) return undefined;
   const { min, max } = await scan.table.estimate(bounds, column);
   return Number.isSafeInteger(min - 1) && Number.isSafeInteger(max + 1) ? { low: min - 1, high: max + 1 } : undefined;
@@ -33,7 +40,7 @@ async function windowOf(scan: Scan, column: Column): Promise<{ low: number; high
 function bisection(test: Node, column: Column, { low, high }: { low: number; high: number }): string {
   const value =
     column.type === 'timestamptz'
-      ? `timestamptz 'epoch' + middle * interval '1 millisecond'`
+      ? `timestamptz 'epoch' + middle * interval '${1000 / resolutionOf(column)} microseconds'`
       : `middle::pg_catalog.${column.type}`;
   return `(WITH RECURSIVE span(low, high) AS (
     SELECT (${low})::bigint, (${high})::bigint
@@ -48,7 +55,7 @@ function bisection(test: Node, column: Column, { low, high }: { low: number; hig
 export async function monotoneBound(
   scan: Scan,
   expression: Node,
-  order: Order | '=',
+  operator: string,
   constant: Node,
   planning: Planning,
 ): Promise<Match> {
@@ -70,7 +77,7 @@ export async function monotoneBound(
     const [sawFailure, sawPass] = [edge > window.low + 1, edge < window.high];
     const isLower = side === '>' || side === '>=';
     if (!(isLower ? sawFailure : sawPass)) return unsupported(NO_BOUND);
-    const slack = shape.followsClockChanges ? CLOCK_SLACK : 0n;
+    const slack = shape.followsClockChanges ? CLOCK_SLACK * BigInt(resolutionOf(column)) : 0n;
     const query = isLower
       ? between(column.copy!, BigInt(edge) - slack, undefined)
       : between(column.copy!, undefined, BigInt(edge) - 1n + slack);
@@ -78,5 +85,6 @@ export async function monotoneBound(
       ? exact(query)
       : inexact(query, 'only a loose bound on the column follows from it');
   };
-  return onRows(scan, column, every(await Promise.all((order === '=' ? (['>=', '<='] as const) : [order]).map(bound))));
+  const sides = await Promise.all((SIDES[operator] ?? [operator as Order]).map(bound));
+  return onRows(scan, column, (operator === '<>' ? either : every)(sides));
 }

@@ -9,6 +9,7 @@ import type { Planning } from '../planning.js';
 import { joinsIn } from '../ranges.js';
 import type { Scan } from '../scan.js';
 import { unsupported } from './match.js';
+import { runSubqueriesFirst } from './subqueries.js';
 import { Translator } from './translate.js';
 
 /** The cluster allows 1,024, and our other rules add a few. */
@@ -25,6 +26,7 @@ export async function pushFilters(scan: Scan, select: SelectStmt, planning: Plan
   const conditions = conditionsOn(scan.node, select).filter((condition) =>
     planning.isPushable ? rangesUsed(condition).has(scan.range) : searches(condition),
   );
+  if (planning.isPushable) await runSubqueriesFirst(scan, conditions, planning);
   // Around an outer join, a condition may score a document that it cannot remove.
   const clausesOfSelect = [select.whereClause, ...joinsIn(select.fromClause).map(({ quals }) => quals)];
   for (const condition of clausesOfSelect.flatMap(conjunctsOf).filter(searches)) {

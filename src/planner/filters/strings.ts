@@ -4,6 +4,7 @@ import { allOf, anyOf, type Query } from '../../elastic/dsl.js';
 import type { PlanContext } from '../context.js';
 import type { Scan } from '../scan.js';
 import { exact, inexact, onRows, terms, unsearchable, unsupported, type Match } from './match.js';
+import { ANY_CHARACTER, ANY_TEXT, type Pattern } from './patterns.js';
 import { RANGE_KEYS, type Order } from './whole-numbers.js';
 
 /** The cluster builds an automaton for a bound or pattern, and refuses large ones. */
@@ -42,26 +43,6 @@ export async function stringOrder(
   if (!(await sortsAsIndexed(scan, column, context)))
     return unsupported(`the index orders "${column.name}" differently`);
   return onRows(scan, column, exact({ range: { [column.copy!.name]: { [RANGE_KEYS[order]]: value } } }));
-}
-
-/** A LIKE pattern: literal characters, and the two wildcards. */
-export type Pattern = readonly (string | typeof ANY_TEXT | typeof ANY_CHARACTER)[];
-export const ANY_TEXT = 0;
-const ANY_CHARACTER = 1;
-
-/** Undefined for a pattern that ends in its escape character, which is an error. */
-export function readLike(like: string): Pattern | undefined {
-  const parts = like.match(/\\.|./gsu) ?? [];
-  if (parts.at(-1) === '\\') return undefined;
-  return parts.map((part) => (part === '%' ? ANY_TEXT : part === '_' ? ANY_CHARACTER : part.replace(/^\\/, '')));
-}
-
-/** The plainest regular expressions: literal text, perhaps anchored. */
-export function readRegex(regex: string): Pattern | undefined {
-  const [, start, text, end] = /^(\^?)([^\\^$.|?*+()[\]{}]*)(\$?)$/su.exec(regex) ?? [];
-  return text === undefined
-    ? undefined
-    : [...(start ? [] : ([ANY_TEXT] as const)), ...Array.from(text), ...(end ? [] : ([ANY_TEXT] as const))];
 }
 
 /** Letters outside ASCII whose other case is inside it. */
@@ -108,10 +89,11 @@ function wordPattern(field: string, pattern: Pattern): Query | undefined {
 export async function stringLike(
   scan: Scan,
   column: Column,
-  pattern: Pattern,
+  given: Pattern,
   ignoresCase: boolean,
   context: PlanContext,
 ): Promise<Match> {
+  const pattern = given.filter((part, i) => part !== ANY_TEXT || given[i - 1] !== ANY_TEXT);
   const { copy } = column;
   const isText = pattern.every((part) => typeof part === 'string');
   if (copy?.isSearchable && isText && (!ignoresCase || pattern.length === 0))

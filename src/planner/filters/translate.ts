@@ -1,45 +1,41 @@
 import type { BoolTestType, Node } from 'libpg-query';
 import type { Column } from '../../catalog/table.js';
-import { not } from '../../elastic/dsl.js';
+import { matchAll, not } from '../../elastic/dsl.js';
 import { asCall, asOperation, operation, type Operation } from '../../sql/nodes.js';
-import { constantOf, constantsOf } from '../constants.js';
+import { some } from '../../sql/tree.js';
+import { constantOf, constantsOf, type ConstantKind } from '../constants.js';
 import { hasCollation, isConstant, rangesUsed } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
-import { containing } from './containment.js';
-import { hiddenAmong, indicesWhere } from './hidden.js';
+import { consequenceOf, equivalentOf } from './equivalents.js';
+import { indicesWhere } from './hidden.js';
+import { containing } from './json.js';
 import {
   absence,
   complement,
+  decide,
   either,
   every,
   everything,
   exact,
-  inexact,
+  loosely,
   nothing,
   presence,
+  UNKNOWN,
   unsupported,
-  without,
   type Match,
 } from './match.js';
 import { monotoneBound } from './monotone.js';
-import { ANY_TEXT, readLike, readRegex, stringLike, type Pattern } from './strings.js';
+import { MIRRORS, NEGATIONS } from './operators.js';
+import { isPatternOperator, readPatterns } from './patterns.js';
+import { isText, textAmong, textLike } from './texts.js';
 import { among, constantKindFor, inNetwork, ordered } from './values.js';
 import type { Order } from './whole-numbers.js';
 
-const NEGATIONS: Record<string, string> = { '=': '<>', '<>': '=', '<': '>=', '<=': '>', '>': '<=', '>=': '<' };
-const MIRRORS: Record<string, string> = {
-  '=': '=',
-  '<>': '<>',
-  '<': '>',
-  '<=': '>=',
-  '>': '<',
-  '>=': '<=',
-  '&&': '&&',
-  '<@': '@>',
-  '>>': '<<',
-  '>>=': '<<=',
-};
+const OPERATOR_FUNCTIONS = new Map([
+  ['starts_with', '^@'],
+  ['regexp_like', '~'],
+]);
 /** The value that each test looks for, and whether it is negated. */
 const BOOLEAN_TESTS: Partial<Record<BoolTestType, [value: boolean, isNegated: boolean]>> = {
   IS_TRUE: [true, false],
@@ -47,7 +43,6 @@ const BOOLEAN_TESTS: Partial<Record<BoolTestType, [value: boolean, isNegated: bo
   IS_FALSE: [false, false],
   IS_NOT_FALSE: [false, true],
 };
-const UNKNOWN = unsupported('the cluster has no query for it');
 
 /** Translates conditions for one scan. SQL has three truth values, so it is asked for true or for false, never for "not". */
 export class Translator {
@@ -81,7 +76,19 @@ export class Translator {
     if (search)
       return wanted ? { ...exact(search), scoring: { query: search, searches: [search] } } : exact(not(search));
     const match = await this.#test(node, wanted);
-    return match.isExact ? match : ((await indicesWhere(this.scan, node, wanted, this.planning.context)) ?? match);
+    if (match.isExact) return match;
+    const ofIndices = await indicesWhere(this.scan, node, wanted, this.planning.context);
+    return ofIndices ?? (match.query === matchAll ? await this.#restated(node, wanted) : undefined) ?? match;
+  }
+
+  async #restated(node: Node, wanted: boolean): Promise<Match | undefined> {
+    const { scan, planning } = this;
+    // A search that is only a value must neither score nor leave the request, where it is marked.
+    if (some(node, (part) => scan.predicateOf(part) !== undefined)) return undefined;
+    const equivalent = await equivalentOf(node, scan, planning);
+    if (equivalent) return this.rowsWhere(equivalent, wanted);
+    const consequence = wanted ? consequenceOf(node, scan, planning) : undefined;
+    return consequence && loosely(await this.rowsWhere(consequence), 'the index does not hold the order of an array');
   }
 
   async #test(node: Node, wanted: boolean): Promise<Match> {
@@ -97,16 +104,16 @@ export class Translator {
 
   async #operation(node: Node, wanted: boolean): Promise<Match> {
     if (hasCollation(node)) return unsupported('it has a collation of its own');
-    const some = asOperation(node, 'AEXPR_OP_ANY');
+    const any = asOperation(node, 'AEXPR_OP_ANY');
     const all = asOperation(node, 'AEXPR_OP_ALL');
-    if (some) return this.#anyOf(some, wanted);
+    if (any) return this.#anyOf(any, wanted);
     if (all)
       return NEGATIONS[all.operator] ? this.#anyOf({ ...all, operator: NEGATIONS[all.operator]! }, !wanted) : UNKNOWN;
     const distinct = asOperation(node, 'AEXPR_DISTINCT');
     if (distinct) return this.#distinct(this.#orient(distinct), wanted);
-    const { name, args = [] } = asCall(node) ?? {};
-    const plain =
-      name === 'starts_with' ? { operator: '^@', left: args[0]!, right: args[1]! } : this.#orient(asOperation(node));
+    const { name = '', args = [] } = asCall(node) ?? {};
+    const operator = args.length === 2 ? OPERATOR_FUNCTIONS.get(name) : undefined;
+    const plain = operator ? { operator, left: args[0]!, right: args[1]! } : this.#orient(asOperation(node));
     if (!plain) return UNKNOWN;
     if (NEGATIONS[plain.operator])
       return this.#comparison(wanted ? plain : { ...plain, operator: NEGATIONS[plain.operator]! });
@@ -129,85 +136,62 @@ export class Translator {
     return operator ? { operator, left: found.right, right: found.left } : undefined;
   }
 
-  /** For a test that is true or false for each value, and NULL only without one. */
-  #decide(column: Column, passing: Match, wanted: boolean): Promise<Match> | Match {
-    return wanted ? passing : without(this.scan, column, passing);
+  /** A text that the index holds only as words is sought as a pattern. */
+  async #among(node: Node, values: readonly string[], wanted: boolean): Promise<Match> {
+    const { scan, planning } = this;
+    const column = this.#column(node);
+    if (!column || (column.words !== undefined && !column.copy?.isSearchable))
+      return textAmong(scan, node, values, wanted, planning);
+    return decide(scan, column, await among(scan, column, values, this.#kindFor(node)), wanted);
+  }
+
+  #kindFor(node: Node): ConstantKind {
+    return isText(node, this.planning.types) ? 'text' : constantKindFor(this.planning.types.of(node));
   }
 
   async #comparison({ operator, left, right }: Operation): Promise<Match> {
-    const { context, types } = this.planning;
+    const { scan, planning } = this;
     const column = this.#column(left);
-    if (!column) {
-      const isEquality = operator === '=' || operator === '<>';
-      if (!isEquality || types.of(left) === undefined || constantKindFor(types.of(left)) !== 'text') {
-        return operator === '<>'
-          ? UNKNOWN
-          : monotoneBound(this.scan, left, operator as Order | '=', right, this.planning);
-      }
-      const value = await constantOf(right, 'text', context);
-      if (typeof value !== 'string') return value === null ? nothing : UNKNOWN;
-      return this.#textAmong(left, [value], operator === '=');
+    const isEquality = operator === '=' || operator === '<>';
+    if (column ? column.type === 'jsonb' : !(isEquality && isText(left, this.planning.types))) {
+      const json = operator === '=' ? await containing(scan, left, right, planning) : undefined;
+      return json ?? (column ? UNKNOWN : monotoneBound(scan, left, operator, right, planning));
     }
-    if (column.isArray || column.type === 'jsonb' || column.type === 'bytea') return UNKNOWN;
-    const kind = constantKindFor(types.of(left));
-    const value = await constantOf(right, kind, context);
+    if (column?.isArray || column?.type === 'bytea') return UNKNOWN;
+    const value = await constantOf(right, this.#kindFor(left), planning.context);
     if (typeof value !== 'string') return value === null ? nothing : unsupported('it is not compared with a constant');
-    if (operator === '=' || operator === '<>')
-      return this.#decide(column, await among(this.scan, column, [value], kind), operator === '=');
-    return ordered(this.scan, column, operator as Order, value, kind, context);
-  }
-
-  /** Equality for text that is not a plain column: a hidden one, or one in upper or lower case. */
-  async #textAmong(node: Node, values: readonly string[], wanted: boolean): Promise<Match> {
-    const hidden = hiddenAmong(this.scan, this.planning.types.withoutLosslessCasts(node), values);
-    if (hidden) return wanted ? hidden : complement(hidden);
-    if (!wanted || values.some((value) => value.includes('\ufffd'))) return UNKNOWN;
-    return either(await Promise.all(values.map((value) => this.#foldedPattern(node, Array.from(value)))));
-  }
-
-  async #foldedPattern(node: Node, pattern: Pattern): Promise<Match> {
-    const { name, args = [] } = asCall(node) ?? {};
-    const column = name === 'lower' || name === 'upper' ? this.#column(args[0]!) : undefined;
-    if (column?.type !== 'varchar') return UNKNOWN;
-    return inexact(
-      (await stringLike(this.scan, column, pattern, true, this.planning.context)).query,
-      'PostgreSQL decides which letters match',
-    );
+    return isEquality
+      ? this.#among(left, [value], operator === '=')
+      : ordered(scan, column!, operator as Order, value, this.#kindFor(left), planning.context);
   }
 
   async #anyOf({ operator, left, right }: Operation, wanted: boolean): Promise<Match> {
-    const { context, types } = this.planning;
+    const { context } = this.planning;
     const array = this.#column(right);
     if (array) {
-      const kind = constantKindFor(types.of(right));
+      const kind = this.#kindFor(right);
       const value = await constantOf(left, kind, context);
       if (typeof value !== 'string' || !NEGATIONS[operator] || operator === '<>') return UNKNOWN;
       const passing =
         operator === '='
           ? among(this.scan, array, [value], kind)
           : ordered(this.scan, array, MIRRORS[operator] as Order, value, kind, context);
-      return this.#decide(array, await passing, wanted);
+      return decide(this.scan, array, await passing, wanted);
     }
     const column = this.#column(left);
-    const kind = constantKindFor(types.of(left));
-    const canMatch = column ? column.type !== 'jsonb' && column.type !== 'bytea' : kind === 'text';
-    const list = operator === '=' && canMatch ? await constantsOf(right, kind, context) : undefined;
+    const canMatch = column ? column.type !== 'jsonb' && column.type !== 'bytea' : isText(left, this.planning.types);
+    const list = operator === '=' && canMatch ? await constantsOf(right, this.#kindFor(left), context) : undefined;
     if (!list) return list === null ? nothing : UNKNOWN;
     const values = list.filter((value) => value !== null);
     // Nothing is in an empty list, not even NULL; and a NULL in the list makes every miss unknown.
     if (!wanted && (list.length === 0 || values.length < list.length)) return list.length === 0 ? everything : nothing;
-    if (!column) return this.#textAmong(left, values, wanted);
-    return this.#decide(column, await among(this.scan, column, values, kind), wanted);
+    return this.#among(left, values, wanted);
   }
 
   async #distinct(found: Operation | undefined, wanted: boolean): Promise<Match> {
     const column = found && this.#column(found.left);
     if (!column?.copy || column.isArray) return UNKNOWN;
-    const value = await constantOf(
-      found!.right,
-      constantKindFor(this.planning.types.of(found!.left)),
-      this.planning.context,
-    );
+    const value = await constantOf(found!.right, this.#kindFor(found!.left), this.planning.context);
     if (value === undefined) return UNKNOWN;
     const same =
       value === null
@@ -217,14 +201,15 @@ export class Translator {
   }
 
   async #overlap({ operator, left, right }: Operation, wanted: boolean): Promise<Match> {
+    const json = operator === '@>' && wanted ? await containing(this.scan, left, right, this.planning) : undefined;
+    if (json) return json;
     const column = this.#column(left);
-    if (column?.type === 'jsonb' && operator === '@>' && wanted)
-      return containing(this.scan, column, right, this.planning.context);
-    const kind = constantKindFor(this.planning.types.of(left));
+    const kind = this.#kindFor(left);
     const list = column?.isArray ? await constantsOf(right, kind, this.planning.context) : undefined;
     if (!column || !list || list.length === 0 || list.includes(null)) return UNKNOWN;
     const groups = operator === '&&' ? [list as string[]] : (list as string[]).map((value) => [value]);
-    return this.#decide(
+    return decide(
+      this.scan,
       column,
       every(await Promise.all(groups.map((values) => among(this.scan, column, values, kind)))),
       wanted,
@@ -239,18 +224,9 @@ export class Translator {
   }
 
   async #pattern({ operator, left, right }: Operation, wanted: boolean): Promise<Match> {
-    const { context, types } = this.planning;
-    if (!['~~', '~~*', '~', '~*', '^@'].includes(operator) || types.of(left) !== 'text') return UNKNOWN;
-    const text = await constantOf(right, 'text', context);
-    if (typeof text !== 'string') return UNKNOWN;
-    const pattern: Pattern | undefined =
-      operator === '^@'
-        ? [...Array.from(text), ANY_TEXT]
-        : operator.startsWith('~~')
-          ? readLike(text)
-          : readRegex(text);
-    const column = this.#column(left);
-    if (!pattern || !column) return pattern && wanted ? this.#foldedPattern(left, pattern) : UNKNOWN;
-    return this.#decide(column, await stringLike(this.scan, column, pattern, operator.endsWith('*'), context), wanted);
+    const isOnText = isPatternOperator(operator) && isText(left, this.planning.types);
+    const text = isOnText ? await constantOf(right, 'text', this.planning.context) : undefined;
+    const patterns = typeof text === 'string' && readPatterns(operator, text);
+    return patterns ? textLike(this.scan, left, patterns, wanted, this.planning) : UNKNOWN;
   }
 }

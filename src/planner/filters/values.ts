@@ -1,4 +1,5 @@
 import type { Column } from '../../catalog/table.js';
+import { allOf, exists, not, type Query } from '../../elastic/dsl.js';
 import { fieldType } from '../../rows/field-types.js';
 import type { ConstantKind } from '../constants.js';
 import type { PlanContext } from '../context.js';
@@ -10,7 +11,9 @@ import { wholeNumberAmong, wholeNumberOrder, type Order } from './whole-numbers.
 
 /** Queries for the rows in which some value of a column compares in a given way with constants. */
 
-const IPV4 = /^[\d.]+\/\d+$/;
+const IPV4_HOST = /^([\d.]+)\/32$/;
+/** The cluster refuses an IPv4 network in its IPv6 form. */
+const PLAIN_NETWORK = /^([\d.]+|(?!::ffff:)[\da-f:]+)\/\d+$/;
 const MAPPED = 'the index does not tell IPv4 from its IPv6 form';
 
 /** How to read the constants that are compared with a value of this type. */
@@ -70,6 +73,14 @@ export async function among(scan: Scan, column: Column, values: readonly string[
   }
 }
 
+/** SQL puts IPv4 before all of IPv6, and the index puts it in the middle. */
+function addressOrder(field: string, order: Order, value: string): Match {
+  const [, address] = IPV4_HOST.exec(value) ?? [];
+  if (!address) return unsupported(MAPPED);
+  const upTo = (key: string): Query => ({ range: { [field]: { gte: '0.0.0.0', [key]: address } } });
+  return inexact(order.startsWith('<') ? upTo('lte') : allOf([exists(field), not(upTo('lt'))]), MAPPED);
+}
+
 export async function ordered(
   scan: Scan,
   column: Column,
@@ -88,6 +99,8 @@ export async function ordered(
       return onRows(scan, column, wholeNumberOrder(copy, order, toDecimal(value, kind)));
     case 'float':
       return onRows(scan, column, await floatOrder(scan, column, order, Number(value)));
+    case 'ip':
+      return onRows(scan, column, addressOrder(copy.name, order, value));
     default:
       return unsupported(`the index orders "${column.name}" differently`);
   }
@@ -96,7 +109,7 @@ export async function ordered(
 export async function inNetwork(scan: Scan, column: Column, network: string): Promise<Match> {
   const { copy } = column;
   if (!copy?.isSearchable) return unsearchable(column);
-  return IPV4.test(network)
+  return PLAIN_NETWORK.test(network)
     ? onRows(scan, column, inexact({ term: { [copy.name]: network } }, MAPPED))
     : unsupported(MAPPED);
 }

@@ -3,20 +3,26 @@ import { asCast, cast } from '../../sql/nodes.js';
 import { printSql } from '../../sql/printer.js';
 import { constantOf } from '../constants.js';
 import type { PlanContext } from '../context.js';
+import type { Plan } from '../plan.js';
 
 /** A tuple of binary COPY starts with its count of fields and the first one's length. */
 const TUPLE_HEADER_BYTES = 6;
 const JSON_TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
+/** Runs a plan that gives one text. */
+export async function runForText(plan: Plan, context: PlanContext): Promise<string | null> {
+  const tuple = await context.run(plan);
+  return tuple.readInt32BE(2) < 0 ? null : tuple.toString('utf8', TUPLE_HEADER_BYTES);
+}
+
 /** The value of a constant expression. Its error is raised here, as the expression has left the query. */
 export async function textOf(node: Node, context: PlanContext): Promise<string | null> {
   const known = await constantOf(node, 'text', context);
   if (known !== undefined) return known;
-  const tuple = await context.run({ sources: [], finishingSql: () => `SELECT ${printSql(cast(node, 'text'))}` });
-  return tuple.readInt32BE(2) < 0 ? null : tuple.toString('utf8', TUPLE_HEADER_BYTES);
+  return runForText({ sources: [], finishingSql: () => `SELECT ${printSql(cast(node, 'text'))}` }, context);
 }
 
-function isJson(text: string): boolean {
+export function isJson(text: string): boolean {
   try {
     JSON.parse(text);
     return true;

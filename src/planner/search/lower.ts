@@ -1,7 +1,7 @@
 import type { CommonTableExpr, Node, SelectStmt } from 'libpg-query';
 import type { Column, Table } from '../../catalog/table.js';
 import { SqlState } from '../../sql/error.js';
-import { asColumn, asOperation, asSelect, columnRef, namesOf, target, targetsOf } from '../../sql/nodes.js';
+import { asColumn, asOperation, asSelect, columnRef, namesOf, negation, target, targetsOf } from '../../sql/nodes.js';
 import { branchesOf, fingerprint, replace, selectsIn, some, walk, walkLevel } from '../../sql/tree.js';
 import { groupKeys, hasGroupingSets, isAggregate, isGrouped, outputClauses, referencesTo } from '../expressions.js';
 import { allRanges, outputNames, rangesIn } from '../ranges.js';
@@ -169,7 +169,7 @@ class Lowering {
 function dropComparisonWithTruth(node: Node): void {
   const { operator, left, right } = asOperation(node) ?? {};
   const truth = operator === '=' && searchFunctionOf(left!) && 'A_Const' in right! ? right.A_Const.boolval : undefined;
-  if (truth) replace(node, truth.boolval ? left! : { BoolExpr: { boolop: 'NOT_EXPR', args: [left!] } });
+  if (truth) replace(node, truth.boolval ? left! : negation(left!));
 }
 
 /** Every range must have an alias of its own. Throws where a call cannot be traced to one index. */

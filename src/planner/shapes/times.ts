@@ -9,6 +9,7 @@ const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
 /** Where `time_bucket` counts from. */
 const BUCKET_ORIGIN = Date.UTC(2000, 0, 3);
 const CALENDAR_FIELDS = /^(day|dow|doy|isodow|week|month|quarter|year|isoyear|decade|century|millennium)s?$/;
+const SORTABLE_FORMAT = /^YYYY([-/.]?MM([-/.]?DD(( |"T")?HH24(:?MI(:?SS)?)?)?)?)?$/;
 const CLOCK_FIELDS = new Map<string, Line>([
   ['hour', { unit: HOUR, shift: 0, period: 24 }],
   ['minute', { unit: MINUTE, shift: 0, period: 60 }],
@@ -22,7 +23,7 @@ export async function stepTime(
   operand: Node,
   parent: Node,
 ): Promise<Shape | undefined> {
-  const type = asCast(parent)?.type;
+  const type = asCall(parent)?.name === 'date' ? 'date' : asCast(parent)?.type;
   if (type === shape.type) return shape;
   if (type === 'date') return truncate(await toLocal(subject, shape), DAY, 'date', DAY);
   if (type === 'timestamp') return withType(await toLocal(subject, shape), type);
@@ -138,7 +139,13 @@ async function formatted(
   if (!format || /ms|us|ff/i.test(format)) return undefined;
   const unit = /ss/i.test(format) ? SECOND : /mi/i.test(format) ? MINUTE : /hh|[ap]\.?m/i.test(format) ? HOUR : DAY;
   const text = truncate(await toLocal(subject, shape), unit, 'text');
-  return text && { ...text, isMonotone: false };
+  // Digits sort as their times do while a year has four.
+  const keepsOrder =
+    shape.isMonotone &&
+    shape.line !== undefined &&
+    SORTABLE_FORMAT.test(format === format.toLowerCase() ? format.toUpperCase() : format) &&
+    (await subject.scan.isWithin(subject.column, Date.UTC(1000, 0), Date.UTC(9000, 0)));
+  return text && { ...text, isMonotone: keepsOrder };
 }
 
 function withType(shape: Shape | undefined, type: string): Shape | undefined {
