@@ -136,7 +136,8 @@ async function shortcutOf(
   if (source?.kind !== 'hits' || others.length > 0 || Object.values(clauses).some((clause) => clause !== undefined))
     return undefined;
   if (fromClause.length !== 1 || !('RangeVar' in fromClause[0]!)) return undefined;
-  const outputs = targetsOf(top).map(({ val }) => source.columns.findIndex(({ name }) => name === asColumn(val)?.name));
+  const positions = new Map<string | undefined, number>(source.columns.map(({ name }, i) => [name, i]));
+  const outputs = targetsOf(top).map(({ val }) => positions.get(asColumn(val)?.name) ?? -1);
   const window = outputs.includes(-1) ? undefined : await windowOf(top, planning.context);
   return window && { source, outputs, ...window };
 }

@@ -7,6 +7,10 @@ import { countCharacters, parseStatement, positionAt, type Statement } from '../
 import { quoteIdentifier } from '../sql/quote.js';
 import { selectsIn, some, walkLevel } from '../sql/tree.js';
 
+function hasStar(node: Node): boolean {
+  return 'A_Star' in ('ColumnRef' in node ? node.ColumnRef.fields!.at(-1)! : node);
+}
+
 /** PostgreSQL has no hidden columns. While it binds a query, a call of a marker function stands in for each. */
 
 /** A column that every table has, and `*` leaves out. It lets PostgreSQL work out which table is meant. */
@@ -50,9 +54,7 @@ function mentionsIn(tree: Node, isIndex: (table: RangeVar) => boolean): Mention[
     const definitions = 'RangeVar' in item ? ctesNamed(item.RangeVar) : [];
     if ('RangeVar' in item && definitions.length === 0 && !isIndex(item.RangeVar)) return true;
     const spelling = `:${JSON.stringify(name)}`;
-    return (
-      JSON.stringify([item, definitions]).includes(spelling) || some([item, definitions], (node) => 'A_Star' in node)
-    );
+    return JSON.stringify([item, definitions]).includes(spelling) || some([item, definitions], hasStar);
   };
 
   const mentions: Mention[] = [];

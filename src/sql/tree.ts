@@ -4,7 +4,7 @@ type Fields = Record<string, unknown>;
 
 /**
  * Calls `visit` on each node, parents first; returning false skips a node's children. A node is an object whose one
- * key, its kind, starts with a capital letter.
+ * key, its kind, starts with a capital letter. Column references and constants are leaves.
  */
 export function walk(value: unknown, visit: (node: Node) => boolean | void): void {
   if (typeof value !== 'object' || value === null) return;
@@ -13,10 +13,13 @@ export function walk(value: unknown, visit: (node: Node) => boolean | void): voi
     return;
   }
   for (const key in value) {
-    if (key.charCodeAt(0) <= 90 && visit(value as Node) === false) return;
+    if (key.charCodeAt(0) <= 90 && (visit(value as Node) === false || key === 'ColumnRef' || key === 'A_Const')) return;
     break;
   }
-  for (const key in value) walk((value as Fields)[key], visit);
+  for (const key in value) {
+    const child = (value as Fields)[key];
+    if (typeof child === 'object') walk(child, visit);
+  }
 }
 
 /** Like `walk`, but stays out of subqueries. */
