@@ -1,4 +1,4 @@
-import { allOf, exists, not, type Query } from '../elastic/dsl.js';
+import { allOf, type Query } from '../elastic/dsl.js';
 import { readHits } from '../elastic/hits.js';
 import { count } from '../elastic/search.js';
 import type { FieldSpec } from '../rows/contract.js';
@@ -12,7 +12,12 @@ export const AUDIT_LIMIT = 100_000;
 export const BACKGROUND_AUDIT_LIMIT = 20_000_000;
 
 /** Reads sources. Indices that convert a column differently are read apart. */
-async function audit(scope: Scope, query: Query, columns: readonly Column[], expected?: number): Promise<FieldAudit[]> {
+export async function audit(
+  scope: Scope,
+  query: Query,
+  columns: readonly Column[],
+  expected?: number,
+): Promise<FieldAudit[]> {
   const { target, table, pageSize } = scope;
   const groups = new Map<string, { indices: string[]; specs: (FieldSpec | undefined)[] }>();
   for (const { name } of table.indices) {
@@ -63,33 +68,3 @@ export function withAuditOfTails(probe: Check<boolean>): Check<boolean> {
     },
   };
 }
-
-/** Whether every value that a row shows is in the column's indexed copy. */
-export type Coverage = 'whole' | 'unknown' | 'partial';
-
-const COVERAGE_ORDER: readonly Coverage[] = ['whole', 'unknown', 'partial'];
-
-async function examineCoverage(scope: Scope, column: Column, limit: number): Promise<Coverage> {
-  const copy = column.copy!;
-  const lacking = allOf([scope.query, not(exists(copy.name))]);
-  const suspects = await count(scope.target, lacking);
-  if (suspects === 0) return 'whole';
-  if (copy.parent && (await count(scope.target, allOf([lacking, exists(copy.parent)]))) > 0) return 'partial';
-  const mayOmit = copy.isMultiField ? !copy.parent : copy.ignoreAbove !== undefined;
-  const mayPredate = [...column.fields.values()].some((field) => field.mayPredateMapping);
-  if (suspects > AUDIT_LIMIT && !mayOmit && !mayPredate) return 'whole';
-  if (suspects > limit) return 'unknown';
-  const [found] = await audit(scope, lacking, [column], suspects);
-  return found!.documents > 0 ? 'partial' : 'whole';
-}
-
-function coverageCheck(limit: number): Check<Coverage> {
-  return {
-    name: `coverage ${limit}`,
-    merge: (a, b) => (COVERAGE_ORDER.indexOf(a) > COVERAGE_ORDER.indexOf(b) ? a : b),
-    examine: (scope, columns) => Promise.all(columns.map((column) => examineCoverage(scope, column, limit))),
-  };
-}
-
-export const coverage = coverageCheck(AUDIT_LIMIT);
-export const thoroughCoverage = coverageCheck(BACKGROUND_AUDIT_LIMIT);

@@ -8,6 +8,7 @@ export interface Scope {
   readonly target: Target;
   readonly query: Query;
   readonly table: Table;
+  readonly epoch: Epoch;
   readonly pageSize: number;
 }
 
@@ -36,12 +37,8 @@ export class Facts {
   readonly #entries = new Map<string, Entry<unknown>>();
 
   /** Facts that hold for all documents of the epoch. */
-  learn<Fact>(
-    check: Check<Fact>,
-    columns: readonly Column[],
-    whole: Omit<Scope, 'query'>,
-    epoch: Epoch,
-  ): Promise<Fact[]> {
+  learn<Fact>(check: Check<Fact>, columns: readonly Column[], whole: Omit<Scope, 'query'>): Promise<Fact[]> {
+    const { epoch } = whole;
     const outdated = new Map<Epoch | undefined, Column[]>();
     for (const column of columns) {
       const since = this.#entry(check, column)?.epoch;

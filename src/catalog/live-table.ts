@@ -82,12 +82,12 @@ export class LiveTable {
   }
 
   learn<Fact>(check: Check<Fact>, columns: readonly Column[]): Promise<Fact[]> {
-    return this.#facts.learn(
-      check,
-      columns,
-      { target: this.target, table: this.table, pageSize: this.pageSize() },
-      this.epoch,
-    );
+    return this.#facts.learn(check, columns, {
+      target: this.target,
+      table: this.table,
+      epoch: this.epoch,
+      pageSize: this.pageSize(),
+    });
   }
 
   isSettled(check: Check<unknown>, column: Column): boolean {

@@ -41,11 +41,13 @@ export interface IndexMapping {
   readonly mappingType?: string;
   readonly shards: number;
   readonly maxResultWindow: number;
+  readonly maxTopHits: number;
   readonly maxTermsCount: number;
   readonly maxDocValueFields: number;
   readonly maxRegexLength: number;
   readonly hasSequenceNumbers: boolean;
   readonly dataStream?: string;
+  readonly isHidden: boolean;
   /** Those with neither filter nor routing. */
   readonly plainAliases: readonly string[];
   /** It has vectors, which its sources show only to a search that asks for them. */
@@ -230,11 +232,13 @@ export function readMapping(
     uuid: settings['index.uuid'] ?? name,
     shards: Number(settings['index.number_of_shards'] ?? 1),
     maxResultWindow: Number(settings['index.max_result_window'] ?? 10_000),
+    maxTopHits: Number(settings['index.max_inner_result_window'] ?? 100),
     maxTermsCount: Number(settings['index.max_terms_count'] ?? 65_536),
     maxDocValueFields: Number(settings['index.max_docvalue_fields_search'] ?? 100),
     maxRegexLength: Number(settings['index.max_regex_length'] ?? 1000),
     hasSequenceNumbers: !flag(settings['index.disable_sequence_numbers'], false),
     dataStream,
+    isHidden: flag(settings['index.hidden'], false),
     plainAliases: Object.keys(aliases).filter((alias) => !aliases[alias]!.filter && !aliases[alias]!.search_routing),
     omitsVectors: flag(settings['index.mapping.exclude_source_vectors'], false) && hasVectors(root),
     description: typeof root._meta?.description === 'string' ? root._meta.description : undefined,

@@ -34,6 +34,13 @@ async function probe<Name extends string>(
 }
 
 const copyOf = (column: Column): IndexedCopy => column.copy!;
+
+/** For each column, how many documents have an indexed value. */
+export async function countHolders(scope: Scope, columns: readonly Column[]): Promise<number[]> {
+  const found = await probe(scope, columns, (column) => ({ holders: { filter: exists(copyOf(column).name) } }));
+  return found.map(({ holders = 0 }) => holders);
+}
+
 const either = (a: boolean, b: boolean): boolean => a || b;
 
 /** How many values a shard reads, over all columns, when types are wanted and no proof. */

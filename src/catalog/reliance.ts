@@ -1,5 +1,5 @@
 import type { Target } from '../elastic/search.js';
-import { coverage } from './audits.js';
+import { coverage } from './coverage.js';
 import type { Epoch } from './epoch.js';
 import type { Check } from './facts.js';
 import type { LiveTable } from './live-table.js';

@@ -90,8 +90,11 @@ function mergeColumn(
   };
 }
 
-function showsWhole(expression: string, { name, dataStream = name, plainAliases }: IndexMapping): boolean {
-  return plainAliases.includes(expression) || [name, dataStream].some((own) => matchesPattern(expression, own));
+function showsWhole(expression: string, { name, dataStream, isHidden, plainAliases }: IndexMapping): boolean {
+  if (name === expression || plainAliases.includes(expression)) return true;
+  if (dataStream !== undefined && matchesPattern(expression, dataStream)) return true;
+  // A pattern passes over a hidden index, so it may have come to this one through an alias.
+  return !isHidden && matchesPattern(expression, name);
 }
 
 export function shapeVersion(

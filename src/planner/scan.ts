@@ -1,5 +1,6 @@
 import type { Node, RangeVar } from 'libpg-query';
-import { BACKGROUND_AUDIT_LIMIT, AUDIT_LIMIT, coverage, sourceValues, thoroughCoverage } from '../catalog/audits.js';
+import { BACKGROUND_AUDIT_LIMIT, AUDIT_LIMIT, sourceValues } from '../catalog/audits.js';
+import { coverage, thoroughCoverage } from '../catalog/coverage.js';
 import { isFaithful, type IndexedCopy } from '../catalog/indexed-copy.js';
 import { bounds, hasGaps } from '../catalog/probes.js';
 import type { Reliance } from '../catalog/reliance.js';

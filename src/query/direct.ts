@@ -1,4 +1,4 @@
-import { coverage } from '../catalog/audits.js';
+import { coverage } from '../catalog/coverage.js';
 import { bounds } from '../catalog/probes.js';
 import { ZONE_ERA, type PlanContext } from '../planner/context.js';
 import type { HitSource, Shortcut, SourceColumn } from '../planner/plan.js';

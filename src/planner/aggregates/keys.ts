@@ -9,6 +9,7 @@ import { asColumn } from '../../sql/nodes.js';
 import { referencesTo } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
+import { hiddenColumns } from '../schema.js';
 import { climb } from '../shapes/climb.js';
 import { gcd } from '../shapes/shape.js';
 import { listedValues, spanOf } from '../span.js';
@@ -92,6 +93,15 @@ async function bucketing(
   }
 }
 
+function indexKey({ table: { table } }: Scan): Key {
+  const buckets = table.indices.length;
+  return {
+    column: { name: '_index', ...hiddenColumns._index },
+    group: { kind: 'terms', field: '_index', valueType: 'string', hasGaps: false, buckets },
+    convert: String,
+  };
+}
+
 /** How the cluster groups by a column, given the references to it. Undefined if it cannot. */
 export async function keyFor(
   uses: readonly Node[],
@@ -108,7 +118,7 @@ export async function keyFor(
     return { column: truth, group, convert: Boolean, withoutKey: false };
   }
   const column = scan.columnOf(uses[0]);
-  if (!column) return undefined;
+  if (!column) return asColumn(uses[0])!.name === '_index' ? indexKey(scan) : undefined;
   const { type, isArray } = column;
   const exactCopy = await (isArray ? elementsOf(column, uses, select, scan, planning) : scan.exactDocValuesOf(column));
   const strays = exactCopy ? undefined : straysOf(column);
