@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { Cluster } from '../elastic/cluster.js';
 import type { FileSystem, FileSystemOptions } from '../hdfs/contract.js';
 import { LocalFileSystem } from '../hdfs/local.js';
@@ -38,6 +39,7 @@ export class Loader {
       authorization: usesKerberosForHadoop ? negotiate : undefined,
       onOutage: (error) => this.#noticeOutage(error),
     };
+    setMaxListeners(0, this.#stopping.signal);
     this.#indices = new Indices(new Cluster({ ...cluster, authorization }));
   }
 

@@ -96,23 +96,19 @@ export class HadoopCommand {
       if (/^\S/.test(line) && !/^(Counters:|Streaming Command Failed)/.test(line) && last.push(line) > LINES_KEPT)
         last.shift();
     });
-    const closed = once(client, 'close') as Promise<[status: number | null, signal: string | null]>;
-    const ended = await once(client, 'close', { signal }).then(
-      () => closed,
-      () => undefined,
-    );
-    if (!ended) {
+    const stopIfAborted = async (error: unknown): Promise<never> => {
+      if (!signal.aborted) throw error;
       // A job that is being submitted can only be killed once it has an id.
-      const known = await Promise.race([
-        id,
-        closed.then(() => undefined),
-        sleep(STOP_TIMEOUT, undefined, { ref: false }),
-      ]);
+      const gaveUp = Promise.race([once(client, 'close'), sleep(STOP_TIMEOUT, undefined, { ref: false })]);
+      const known = await Promise.race([id, gaveUp.then(() => undefined)]);
       client.kill();
       if (known) await this.#kill(known, submission.directory);
       throw new Error(`the loader was stopped${known ? `, and has killed ${known}` : ''}`);
-    }
-    const [status, killer] = ended;
+    };
+    const [status, killer] = (await once(client, 'close', { signal }).catch(stopIfAborted)) as [
+      number | null,
+      string | null,
+    ];
     if (status !== 0) throw new Error(`hadoop ended with ${killer ?? `status ${status}`}: ${last.join(' / ')}`);
   }
 
