@@ -168,7 +168,7 @@ export class Stage {
 
   /** The whole command, from the start of its process. */
   command(...args: string[]): Promise<NodeJS.ResourceUsage> {
-    return runNode([process.env.LOADER_ENTRY ?? entryPoint, ...args], this.directory);
+    return runNode([entryPoint, ...args], this.directory);
   }
 
   load = () => this.command('load', 'basicConf', 'tableConf', 'false');
