@@ -14,9 +14,10 @@ import { printSql } from '../sql/printer.js';
 import type { Description, StatementContext } from '../sql/result.js';
 import { fingerprint } from '../sql/tree.js';
 import type { View } from '../sql/view.js';
-import { MAX_TRIES } from './failures.js';
+import { ignoreMistake, isMistake, MAX_TRIES } from './failures.js';
 import { withHiddenColumns } from './hidden-columns.js';
 import { markParameters, removeMarkers } from './markers.js';
+import { keepMergedColumnsApart } from './merged-columns.js';
 import { includingViews, referencesOf, refuseWrites, type References } from './references.js';
 import { resolveNames } from './resolve.js';
 import { areUnchanged, jobFor, requireUnchanged, versionOf, type TableVersion } from './tables.js';
@@ -37,17 +38,14 @@ export interface Analysis {
 const MAX_VIEW_DEPTH = 32;
 const CACHED_VIEW_CHARACTERS = 1_000_000;
 
-export function isMistake(error: unknown): error is SqlError {
-  return error instanceof SqlError && /^(42|22)/.test(error.code);
-}
-
 async function parse(text: string, signal: AbortSignal): Promise<Statement> {
   return text.length < LONG_SCRIPT ? parseStatement(text) : (await parseLongScript(text, signal))[0]!;
 }
 
 /** A wrong answer is worse than none, so the printer must be able to give this tree back. */
 async function requirePrintable(tree: Node, signal: AbortSignal): Promise<void> {
-  if (fingerprint((await parse(printSql(tree), signal)).tree) === fingerprint(tree)) return;
+  const again = await parse(printSql(tree), signal).catch(ignoreMistake);
+  if (again && fingerprint(again.tree) === fingerprint(tree)) return;
   throw new SqlError(SqlState.featureNotSupported, 'this query uses syntax that is not supported over indices');
 }
 
@@ -209,6 +207,7 @@ export class Analyzer {
     await requirePrintable(tree, job.context.signal);
     removeMarkers(tree);
     restoreFieldNames(tree, parsed);
+    keepMergedColumnsApart(tree);
     const { size, viewsRead } = expandViews(tree, views);
     return { text, tree, size: text.length + size, viewsRead };
   }

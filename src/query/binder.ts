@@ -9,7 +9,8 @@ import { keyOf } from '../sql/names.js';
 import { parseStatement, type Statement } from '../sql/parser.js';
 import type { Description, Parameter, StatementContext } from '../sql/result.js';
 import { some } from '../sql/tree.js';
-import { isMistake, temporaryViewsKey, type Analyzer } from './analyzer.js';
+import { temporaryViewsKey, type Analyzer } from './analyzer.js';
+import { ignoreMistake } from './failures.js';
 import type { References } from './references.js';
 import { areUnchanged, requireUnchanged, settleTypes, type TableVersion } from './tables.js';
 import { parameterize, typedParameters } from './template.js';
@@ -53,11 +54,6 @@ export function schemaOf(sources: readonly SourceTable[], engines: Engines): Sch
     externalOf: ({ schemaname: schema = '', relname: name = '' }) => externals.get(keyOf({ schema, name })),
     traitsOf: (name) => engines.functions().get(name),
   };
-}
-
-function ignoreMistake(error: unknown): undefined {
-  if (!isMistake(error)) throw error;
-  return undefined;
 }
 
 /** Has PostgreSQL check and bind statements, and remembers the results. */

@@ -15,6 +15,16 @@ export class ArrayFoundError extends Error {
   }
 }
 
+/** An error in the statement's own text or constants. */
+export function isMistake(error: unknown): error is SqlError {
+  return error instanceof SqlError && /^(42|22)/.test(error.code);
+}
+
+export function ignoreMistake(error: unknown): undefined {
+  if (!isMistake(error)) throw error;
+  return undefined;
+}
+
 function clusterFailure({ message, status, type }: ClusterError): SqlError {
   if (status === 401 || status === 403) {
     return new SqlError(SqlState.insufficientPrivilege, message, {

@@ -121,15 +121,10 @@ export class QueryService implements Queries {
         return { fields, rows: await this.#open(bound, request, context, tries) };
       } catch (error) {
         if (tries === MAX_TRIES || context.signal.aborted) throw explainFailure(error);
-        if (error instanceof ClusterError && TOO_COMPLEX.test(error.message) && context === original) {
+        if (error instanceof StalePlanError || error instanceof ArrayFoundError) continue;
+        if (error instanceof ClusterError && TOO_COMPLEX.test(error.message) && context === original)
           context = { ...context, settings: new Map(context.settings).set('elastigres.pushdown', 'off') };
-        } else if (!(
-          error instanceof StalePlanError ||
-          error instanceof ArrayFoundError ||
-          this.#learnRefusal(error)
-        )) {
-          throw explainFailure(error);
-        }
+        else if (!this.#learnRefusal(error)) throw explainFailure(error);
       }
     }
   }

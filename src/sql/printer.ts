@@ -42,6 +42,8 @@ class Printer extends Deparser {
     const { name = '', args = [], call } = asCall(node) ?? {};
     const isInfix = call?.funcformat === 'COERCE_SQL_SYNTAX' && INFIX_FUNCTIONS.has(name);
     if (isInfix && name === 'timezone' && args.length === 1) return `(${this.visit(args[0]!, context)} AT LOCAL)`;
+    if (call?.funcformat === 'COERCE_SQL_SYNTAX' && name === 'xmlexists')
+      return `XMLEXISTS(${args.map((arg) => `(${this.visit(arg, context)})`).join(' PASSING ')})`;
     const text = super.visit(node, context);
     return isInfix || OPERATIONS.has(this.getNodeType(node)) ? `(${text})` : text;
   }

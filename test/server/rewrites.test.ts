@@ -7,6 +7,7 @@ import { loadTwin } from './twin.js';
 
 const { db, compare, named, plan } = await loadTwin('rewrites');
 
+const REGION = '(SELECT region FROM $hosts h WHERE h.host = e.host)';
 const HOSTS = '(SELECT host FROM $events UNION ALL SELECT host FROM $hosts) u';
 
 for (const sql of [
@@ -25,6 +26,7 @@ for (const sql of [
   'SELECT count(*) FROM $events WHERE id IN (SELECT 1 / (id - 1) FROM $events WHERE id < 3) AND false',
   'SELECT (information_schema._pg_expandarray(CASE WHEN id > 5 THEN tags END)).n > 0 FROM $events LIMIT 3',
   'SELECT 200 IN (SELECT status FROM $events), cardinality(ARRAY(SELECT status FROM $events))',
+  `SELECT * FROM (SELECT ${REGION}, id, row_number() OVER (PARTITION BY ${REGION} ORDER BY id) n FROM $events e) s WHERE n = 1`,
   'SELECT column2 FROM (VALUES (1, 2) UNION ALL SELECT id, id FROM $events) u WHERE column1 = 1',
   'SELECT count(*) FROM (VALUES (1, 2) UNION ALL SELECT id, id FROM $events) u',
   `SELECT string_agg(DISTINCT host, ',') || ',', count(DISTINCT 1) + 1 FROM ${HOSTS}`,
@@ -35,6 +37,9 @@ for (const sql of [
   `WITH RECURSIVE r(n) AS (SELECT 1
      UNION ALL (WITH p AS (SELECT * FROM r) SELECT id FROM $events WHERE id - 1 IN (SELECT n FROM p) AND id < 5)) SELECT * FROM r`,
   'SELECT row_to_json(s), s.* FROM (SELECT *, 1, 1 FROM $hosts a JOIN $hosts b ON a.host < b.host) s',
+  'SELECT -id AS id, id AS n FROM (SELECT id FROM $events) a FULL JOIN (VALUES (0)) b(id) USING (id) ORDER BY n LIMIT 2',
+  'SELECT DISTINCT -id AS id, id AS n FROM $events FULL JOIN (VALUES (0)) b(id) USING (id) ORDER BY n LIMIT 2',
+  "SELECT xmlexists('//h' PASSING xmlelement(NAME h, host)) FROM $hosts",
   'SELECT row_to_json(s) FROM (SELECT host, host FROM $hosts) s(host, host_1)',
   'WITH c AS (SELECT host, region AS host FROM $hosts) SELECT to_jsonb(c) FROM c',
   'SELECT to_json(s) FROM $events e LEFT JOIN LATERAL (SELECT e.host, h.host FROM $hosts h WHERE h.host = e.host) s ON true WHERE id < 4',
@@ -80,6 +85,16 @@ test('a star in the name of a field that is kept out of the source', async () =>
   const mappings = { _source: { enabled: false }, ...fields({ 'a*': 'integer', ab: 'integer' }) };
   await createIndex('rewrites_star', { mappings }, [{ ab: 2 }]);
   assert.deepEqual(await db.rows('SELECT * FROM rewrites_star'), [['2']]);
+});
+
+test('addresses are ordered with IPv4 first, in an array too', async () => {
+  const lists = [['1.1.1.1', '11.0.0.0'], ['1.1.1.1', '::1'], ['1.1.1.1'], ['2001:db8::1']];
+  const documents = lists.map((ips) => ({ ips }));
+  await createIndex('rewrites_ips', { mappings: fields({ ips: 'ip' }) }, documents);
+  const where = (test: string) =>
+    db.lines(`SELECT _id FROM rewrites_ips WHERE '10.0.0.0' ${test} ANY (ips) ORDER BY 1`);
+  assert.deepEqual(await where('<'), ['1', '2', '4']);
+  assert.deepEqual(await where('>'), ['1', '2', '3']);
 });
 
 test('an alias of a multi-field', async () => {

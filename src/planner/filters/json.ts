@@ -8,7 +8,7 @@ import { constantOf, constantsOf } from '../constants.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
 import { isJson, isObject, plainJsonOf, withoutFragileNumbers } from '../search/arguments.js';
-import { inexact, nothing, unsupported, type Match } from './match.js';
+import { inexact, MAX_CLAUSES, nothing, unsupported, type Match } from './match.js';
 import { MAX_TERM_BYTES } from './strings.js';
 import { among } from './values.js';
 
@@ -157,6 +157,7 @@ export async function jsonTextAmong(
 ): Promise<Match | undefined> {
   const find = isJsonText(node) ? await finderFor(scan, node, planning) : undefined;
   if (!find) return undefined;
+  if (values.length > MAX_CLAUSES) return unsupported('it has too many clauses');
   // The text `100` may also come of `1e2`, which is indexed as it is spelt.
   if (values.some(isJson)) return unsupported('the text may stand for a number, a boolean, an array or an object');
   return inexact(anyOf(await Promise.all(values.map(async (value) => find('', value)))), SHAPELESS);

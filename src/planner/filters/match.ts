@@ -20,6 +20,9 @@ export interface Scoring {
   readonly searches: readonly Query[];
 }
 
+/** The cluster allows 1,024, and our other rules add a few. */
+export const MAX_CLAUSES = 900;
+
 export const nothing: Match = { query: matchNone, isExact: true };
 export const everything: Match = { query: matchAll, isExact: true };
 

@@ -8,12 +8,9 @@ import { rangesUsed } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import { joinsIn } from '../ranges.js';
 import type { Scan } from '../scan.js';
-import { unsupported } from './match.js';
+import { MAX_CLAUSES, unsupported } from './match.js';
 import { runSubqueriesFirst } from './subqueries.js';
 import { Translator } from './translate.js';
-
-/** The cluster allows 1,024, and our other rules add a few. */
-const MAX_CLAUSES = 900;
 
 /**
  * Sends a scan's conditions to the cluster, and leaves in the query those that must be checked again. Those with a search

@@ -6,7 +6,7 @@ import type { Scan } from '../scan.js';
 import { INTEGER_TYPES, type Types } from '../types.js';
 import { hiddenAmong } from './hidden.js';
 import { isJsonText, jsonTextAmong } from './json.js';
-import { complement, decide, either, loosely, UNKNOWN, unsupported, type Match } from './match.js';
+import { complement, decide, either, loosely, MAX_CLAUSES, UNKNOWN, unsupported, type Match } from './match.js';
 import { ANY_TEXT, type Patterns } from './patterns.js';
 import { stringLike } from './strings.js';
 import { among } from './values.js';
@@ -17,7 +17,6 @@ const FOLDS = new Set(['lower', 'upper']);
 const PREFIXES = new Set(['left', 'rtrim']);
 const SUFFIXES = new Set(['right', 'ltrim']);
 const PARTS = new Set(['substring', 'substr', 'btrim', 'split_part']);
-const MAX_PATTERNS = 100;
 /** A pattern that starts with a wildcard, or that is sought among words, makes the cluster read all of a field's terms. */
 const MAX_OPEN_PATTERNS = 12;
 
@@ -56,7 +55,7 @@ export async function textLike(
   }
   const { alternatives, ignoresCase, isLoose } = patterns;
   const open = alternatives.filter(([first]) => !column.copy || typeof first === 'number');
-  if (alternatives.length > MAX_PATTERNS || open.length > MAX_OPEN_PATTERNS)
+  if (alternatives.length > MAX_CLAUSES || open.length > MAX_OPEN_PATTERNS)
     return unsupported('it has too many patterns');
   const match = either(
     await Promise.all(alternatives.map((pattern) => stringLike(scan, column, pattern, ignoresCase, planning.context))),

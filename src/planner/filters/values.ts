@@ -1,5 +1,5 @@
 import type { Column } from '../../catalog/table.js';
-import { allOf, exists, not, type Query } from '../../elastic/dsl.js';
+import { anyOf, type Query } from '../../elastic/dsl.js';
 import { fieldType } from '../../rows/field-types.js';
 import type { ConstantKind } from '../constants.js';
 import type { PlanContext } from '../context.js';
@@ -77,8 +77,9 @@ export async function among(scan: Scan, column: Column, values: readonly string[
 function addressOrder(field: string, order: Order, value: string): Match {
   const [, address] = IPV4_HOST.exec(value) ?? [];
   if (!address) return unsupported(MAPPED);
-  const upTo = (key: string): Query => ({ range: { [field]: { gte: '0.0.0.0', [key]: address } } });
-  return inexact(order.startsWith('<') ? upTo('lte') : allOf([exists(field), not(upTo('lt'))]), MAPPED);
+  const range = (bounds: object): Query => ({ range: { [field]: bounds } });
+  const above = anyOf([range({ gte: address }), range({ lt: '0.0.0.0' })]);
+  return inexact(order.startsWith('<') ? range({ gte: '0.0.0.0', lte: address }) : above, MAPPED);
 }
 
 export async function ordered(

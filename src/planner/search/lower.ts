@@ -1,10 +1,21 @@
 import type { CommonTableExpr, Node, SelectStmt } from 'libpg-query';
 import type { Column, Table } from '../../catalog/table.js';
 import { SqlState } from '../../sql/error.js';
-import { asColumn, asOperation, asSelect, columnRef, namesOf, negation, target, targetsOf } from '../../sql/nodes.js';
+import {
+  asColumn,
+  asOperation,
+  asSelect,
+  columnRef,
+  ctesOf,
+  namesOf,
+  negation,
+  target,
+  targetsOf,
+} from '../../sql/nodes.js';
 import { branchesOf, fingerprint, replace, selectsIn, some, walk, walkLevel } from '../../sql/tree.js';
 import { groupKeys, hasGroupingSets, isAggregate, isGrouped, outputClauses, referencesTo } from '../expressions.js';
 import { allRanges, outputNames, rangesIn } from '../ranges.js';
+import { referencesOf } from '../rewrite/ctes.js';
 import { isConcatenation } from '../rewrite/subqueries.js';
 import { asTable, columnsAs, type Schema } from '../schema.js';
 import {
@@ -51,9 +62,7 @@ class Lowering {
     private readonly schema: Schema,
   ) {
     this.#ranges = allRanges(tree);
-    walk(tree, (node) => {
-      if ('CommonTableExpr' in node) this.#ctes.set(node.CommonTableExpr.ctename, node.CommonTableExpr);
-    });
+    for (const cte of selectsIn(tree).flatMap(ctesOf)) this.#ctes.set(cte.ctename, cte);
   }
 
   run(): void {
@@ -121,9 +130,7 @@ class Lowering {
     if ('RangeSubselect' in node)
       return { query: asSelect(node.RangeSubselect.subquery)!, names: outputNames(node.RangeSubselect) };
     const cte = 'RangeVar' in node && !node.RangeVar.schemaname ? this.#ctes.get(node.RangeVar.relname) : undefined;
-    const isOwn = (part: Node): boolean =>
-      'RangeVar' in part && !part.RangeVar.schemaname && part.RangeVar.relname === cte!.ctename;
-    if (!cte || !('RangeVar' in node) || some(cte.ctequery, isOwn)) return undefined;
+    if (!cte || !('RangeVar' in node) || referencesOf(cte, cte.ctequery).length > 0) return undefined;
     const given = namesOf(node.RangeVar.alias?.colnames);
     const declared = outputNames({ subquery: cte.ctequery, alias: { colnames: cte.aliascolnames } });
     return { query: asSelect(cte.ctequery)!, names: declared.map((name, i) => given[i] ?? name) };

@@ -31,7 +31,8 @@ export async function optionsOf({ function: name, json }: SearchRequest, context
 
 /** In `multi_match('x', title, 'body')`, the last argument was taken for the options. */
 function explainLastColumn(error: unknown, name: SearchFunction): never {
-  if (name !== 'multi_match' || !(error instanceof SqlError) || error.code !== '22P02') throw error;
+  if (name !== 'multi_match' || !(error instanceof SqlError) || error.code !== SqlState.invalidTextRepresentation)
+    throw error;
   throw misuse(name, 'takes columns, not their names as strings, and then options in JSON', error.code);
 }
 
