@@ -1,5 +1,5 @@
 // The Avro schema that Hive gives a table that was declared by its columns alone. Everything in it may be null.
-import { AvroError, type AvroField, type AvroType } from '../avro/contract.js';
+import { AvroError } from '../avro/contract.js';
 import { MAX_DEPTH } from '../avro/schema.js';
 import type { HiveColumn } from './records.js';
 
@@ -62,26 +62,4 @@ export function schemaOfColumns(columns: readonly HiveColumn[]): unknown {
     'table',
     columns.map((column) => [column.name, parse(column)]),
   );
-}
-
-/** The metastore forgets the case of columns' names, while the files that Spark writes keep it. */
-export function inLowerCase(type: AvroType, records = new Map<AvroType, AvroType>()): AvroType {
-  switch (type.kind) {
-    case 'array':
-      return { ...type, items: inLowerCase(type.items, records) };
-    case 'map':
-      return { ...type, values: inLowerCase(type.values, records) };
-    case 'union':
-      return { ...type, branches: type.branches.map((branch) => inLowerCase(branch, records)) };
-    case 'record': {
-      if (records.has(type)) return records.get(type)!;
-      const fields: AvroField[] = [];
-      records.set(type, { ...type, fields });
-      for (const field of type.fields)
-        fields.push({ ...field, name: field.name.toLowerCase(), type: inLowerCase(field.type, records) });
-      return records.get(type)!;
-    }
-    default:
-      return type;
-  }
 }

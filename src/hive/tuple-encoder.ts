@@ -6,8 +6,8 @@ import { AvroOutput, copyBytes } from '../avro/output.js';
 import { compileProjection, type Project } from '../avro/project.js';
 import { layoutOf } from '../avro/schema.js';
 import { Output } from '../rows/output.js';
-import { inLowerCase } from './column-schema.js';
 import { compileField, type Step } from './fields.js';
+import { inLowerCase, unchecked } from './file-schemas.js';
 
 /** A field of the table's schema, or the position of a partition key. */
 export type Source = AvroField | number;
@@ -19,13 +19,6 @@ interface Program {
   /** Rewrites a record as its wanted fields, where a file does not have them as the table does. */
   readonly project?: Project;
   readonly steps: readonly Step[];
-}
-
-/** The text of a column that nobody wants need not be checked. */
-function unchecked(type: AvroType): AvroType {
-  if (type.kind === 'union') return { kind: 'union', branches: type.branches.map(unchecked) };
-  if (type.kind === 'array') return { kind: 'array', items: unchecked(type.items) };
-  return type.kind === 'string' ? { kind: 'bytes' } : type;
 }
 
 export class TupleEncoder {

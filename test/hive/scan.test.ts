@@ -2,6 +2,8 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import type { RecordType } from '#src/avro/contract.js';
+import { parseSchema } from '#src/avro/schema.js';
 import { LocalFileSystem } from '#src/hdfs/local.js';
 import { scan } from '#src/hive/scan.js';
 import { TupleEncoder } from '#src/hive/tuple-encoder.js';
@@ -24,6 +26,13 @@ async function count(listedLength: number, encoder = new TupleEncoder([]), signa
 test('a file that has grown since it was listed is read to its end, and one that has shrunk is refused', async () => {
   for (const length of [10, content.length - 1, content.length]) assert.equal(await count(length), ROWS);
   await assert.rejects(count(content.length + 1), /and now has/);
+});
+
+test('text that is not UTF-8, deep in a column that is not wanted, fails no query', () => {
+  const schema = parseSchema(record({ inner: record({ text: 'string' }, 'inner'), id: 'int' })) as RecordType;
+  const encoder = new TupleEncoder([schema.fields[1]]);
+  const chunks = [...encoder.encode({ schema, count: 1, data: Buffer.from('02ff0e', 'hex') }), encoder.take()];
+  assert.equal(Buffer.concat(chunks).toString('hex'), '0001' + '00000004' + '00000007');
 });
 
 test('a long run of blocks that are in memory lets other work in, such as a cancel', async ({ mock }) => {
