@@ -9,6 +9,7 @@ import { propertiesText, startRealConnect } from '../test/support/kafka.js';
 import { entryPoint } from './elastigres.js';
 
 export interface SinkWorker {
+  readonly name: string;
   readonly url: string;
   readonly pid: number;
   config(directory: string, ourSettings: Record<string, string>): Record<string, string>;
@@ -26,6 +27,7 @@ const connectJvm = ['-Xms256M', '-Xmx2G', '-XX:+UseG1GC', '-XX:MaxGCPauseMillis=
 export async function startRival(broker: string): Promise<SinkWorker> {
   return {
     ...(await startRealConnect(broker, `rival-${randomUUID()}`, { jvm: connectJvm, flushMs: reportMs })),
+    name: 'Kafka Connect',
     config: (directory) => ({ 'connector.class': 'FileStreamSink', file: join(directory, 'lines') }),
     async count(directory) {
       let lines = 0;
@@ -57,6 +59,7 @@ export async function startOurs(broker: string): Promise<SinkWorker> {
     if (!(await fetch(`${url}/health`)).ok) throw new Error('it is still starting');
   });
   return {
+    name: 'elastigres',
     url,
     pid: program.pid,
     config: (directory, settings) => ({

@@ -53,7 +53,8 @@ function wide(id: number) {
 }
 
 const cities = 'Zürich Kraków İstanbul Москва Αθήνα 東京 서울 Montréal القاهرة मुंबई'.split(' ');
-const words = 'délai größer спасибо 配送 고객 λάθος شكرا 📦 "fragile" mañana 返品 line\nbreak'.split(' ');
+// No line break, since what Connect stored is counted by lines.
+const words = 'délai größer спасибо 配送 고객 λάθος شكرا 📦 "fragile" mañana 返品 tab\tstop'.split(' ');
 
 function order(id: number) {
   const { below } = seededRandom(id);

@@ -86,7 +86,7 @@ async function drain(worker: SinkWorker, { topic, converter, settings, records }
     const seconds = (performance.now() - start) / 1000;
     await call(worker, 'DELETE', name);
     const found = await worker.count(directory, topic);
-    if (found !== records) throw new Error(`${found} records were stored, not ${records}`);
+    if (found !== records) throw new Error(`${worker.name} stored ${found} records, not ${records}`);
     return records / seconds;
   } finally {
     rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
