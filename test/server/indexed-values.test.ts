@@ -1,6 +1,7 @@
 // Fields whose doc values stand for their sources only while those keep within certain bounds.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { lacks } from '../support/features.js';
 import { clusterVersion, createIndex } from '../support/services.js';
 import { connect, fields, range, serve, sourcesOf, write } from './support.js';
 
@@ -35,6 +36,17 @@ describe('an array is grouped by its elements', () => {
     });
   }
 
+  test('with all of them, page by page, where a range holds for only one', async () => {
+    const spread = range(200).map((n) => ({ sizes: [n, n + 200], times: [n * 1000, (n + 200) * 1000] }));
+    await createIndex('values_spread', { mappings: fields({ sizes: 'long', times: 'date' }) }, [...spread, {}]);
+    for (const [array, bound] of Object.entries({ sizes: '300', times: "'1970-01-01 00:05Z'" })) {
+      for (const condition of [`${bound} < ANY (${array})`, 'true']) {
+        const from = `values_spread LEFT JOIN unnest(${array}) x ON true`;
+        assert.ok(await isGrouped(`SELECT x, count(*) FROM ${from} WHERE ${condition} GROUP BY 1 ORDER BY 1`));
+      }
+    }
+  });
+
   test('and a document that stands for several is one row', async () => {
     const { isOpenSearch, major } = await clusterVersion();
     await createIndex('values_summaries', { mappings }, [...documents, { tags: ['a', 'b'], _doc_count: 7 }]);
@@ -44,7 +56,9 @@ describe('an array is grouped by its elements', () => {
   });
 });
 
-describe('a scaled_float', () => {
+const skip = await lacks({ type: 'scaled_float', scaling_factor: 100 });
+
+describe('a scaled_float', { skip }, () => {
   const mappings = fields({ k: 'byte', price: { type: 'scaled_float', scaling_factor: 100 }, pad: 'binary' });
   const documents = range(1500, -700).map((n) => ({ k: n & 3, price: ((n * 7) % 300) / 100, pad: 'A'.repeat(200) }));
   const extremes = (index: string) => `SELECT k, min(price), max(price) FROM ${index} GROUP BY 1 ORDER BY 1`;

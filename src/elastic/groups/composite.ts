@@ -53,6 +53,8 @@ export function compositeAggregation(
         [key.kind]: {
           ...sourceOf(key, search),
           missing_bucket,
+          // In ascending order the cluster takes its keys from a range in the query, and so loses an array's other values.
+          order: key.isMultiValued ? 'desc' : undefined,
           value_type: key.kind === 'terms' && key.hasGaps ? key.valueType : undefined,
         },
       },

@@ -35,12 +35,12 @@ function roundedRange(copy: IndexedCopy, order: Order, value: number): Query {
     : exists(copy.name);
 }
 
-/** A bound halfway between two scaled values, which no rounding can move past either. */
+/** The bound is a quarter step beyond the last value that passes, as some clusters round it inward and some to the nearest. */
 function scaledRange({ name }: IndexedCopy, scalingFactor: number, order: Order, value: number): Query {
   const nearest = Math.round(value * scalingFactor);
   const isLower = order === '>' || order === '>=';
-  const bound =
-    (nearest + (takesNearest(order, nearest / scalingFactor, value) === isLower ? -0.5 : 0.5)) / scalingFactor;
+  const inward = takesNearest(order, nearest / scalingFactor, value) ? -0.25 : 0.75;
+  const bound = (nearest + (isLower ? inward : -inward)) / scalingFactor;
   return { range: { [name]: { [isLower ? 'gte' : 'lte']: bound } } };
 }
 
