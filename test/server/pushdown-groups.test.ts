@@ -79,6 +79,7 @@ describe('the elements of arrays', () => {
     'SELECT DISTINCT ON (ok) ok, left(unnest(tags), 1) FROM $events ORDER BY ok',
     'SELECT (SELECT count(*) FROM unnest(tags)), count(*) FROM $events GROUP BY tags',
     'SELECT tag, n, count(*) FROM (SELECT unnest(tags) tag, generate_series(1, 3) n FROM $events) e GROUP BY 1, 2',
+    'SELECT x::text, count(*) FROM (SELECT unnest(a) x FROM (SELECT \'{"(1,a,1,)"}\'::pg_namespace[] a FROM $hosts) h) e GROUP BY 1',
   ])
     test(`are not enough for ${sql}`, () => compare(sql));
 });
