@@ -1,5 +1,6 @@
 import type { Node, SelectStmt, SortBy } from 'libpg-query';
 import type { IndexedCopy } from '../catalog/indexed-copy.js';
+import { hasSummaries } from '../catalog/probes.js';
 import { allOf, anyOf, exists, not, type Query } from '../elastic/dsl.js';
 import { readGroups } from '../elastic/groups/read.js';
 import { fieldType } from '../rows/field-types.js';
@@ -31,8 +32,6 @@ import { distinctKeys, sortsOf, windowOfCall } from './sorts.js';
  * first sort key in those rows, and the scan is filtered to them. Any other row that passes still ranks behind them.
  */
 
-/** The cluster's limit on the top hits of a bucket. */
-const MAX_RANK = 100;
 const MAX_VALUES = 30_000;
 /** Naming a row's value and then reading the row costs as much as scanning this many. */
 const ROWS_PER_VALUE = 20;
@@ -83,13 +82,15 @@ async function rankingCopy(scan: Scan, order: SortBy, { types }: Planning): Prom
   const { type = '', isSearchable } = column?.copy ?? {};
   const isWhole = type === 'date' || fieldType(type).family === 'integer';
   if (!column || !isSearchable || !(isWhole || type === 'double' || type === 'float')) return undefined;
-  return !isWhole || (await scan.isWithin(column, -SAFE, SAFE)) ? scan.docValuesOf(column) : undefined;
+  if (isWhole && !(await scan.isWithin(column, -SAFE, SAFE))) return undefined;
+  return (await scan.table.holds(hasSummaries, column, (found) => !found)) ? scan.docValuesOf(column) : undefined;
 }
 
 async function narrow(select: SelectStmt, { partition, order, rank }: FirstRows, planning: Planning): Promise<void> {
   const { context } = planning;
   const [scan] = scansOf(select, planning);
-  if (!scan || !order || !(rank >= 1 && rank <= MAX_RANK) || !readsOnly(select, scan.node) || scan.groups) return;
+  if (!scan || !order || !readsOnly(select, scan.node) || scan.groups) return;
+  if (rank < 1 || !scan.table.table.indices.every(({ maxTopHits }) => rank <= maxTopHits)) return;
   if (select.whereClause || isGrouped(select, context) || isVolatile(select, context)) return;
   if (returnsSets(outputClauses(select), context) || scan.table.documents <= scan.table.live.pageSize()) return;
   const copy = await rankingCopy(scan, order, planning);

@@ -1,9 +1,12 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { sourcesOf } from './support.js';
+import { createIndex } from '../support/services.js';
+import { connect, fields, range, serve, sourcesOf } from './support.js';
 import { EVENTS, loadTwin } from './twin.js';
 
 const { plan, compare } = await loadTwin('first_rows');
+
+const paged = await connect(await serve({ pageSize: 20 }));
 
 const rowsRead = async (sql: string) => sourcesOf(await plan(sql)).at(-1)!['Actual Rows']!;
 const ranked = (window: string, condition: string, rest = '') =>
@@ -49,4 +52,22 @@ describe('all rows are read where later ones count', () => {
       assert.equal(await rowsRead(sql), EVENTS);
     });
   }
+});
+
+describe('the first rows are found', () => {
+  const mappings = fields({ n: 'integer' });
+
+  test('where the index allows fewer top hits', async () => {
+    const documents = range(100).map((n) => ({ n }));
+    await createIndex('first_rows_limited', { mappings, settings: { max_inner_result_window: 2 } }, documents);
+    const ranks = 'SELECT n, rank() OVER (ORDER BY n) FROM first_rows_limited';
+    assert.deepEqual(await paged.lines(`SELECT n FROM (${ranks}) r WHERE rank <= 3 ORDER BY n`), ['1', '2', '3']);
+  });
+
+  test('among documents that stand for several', async () => {
+    const documents = range(100).map((n) => ({ n, odd: n % 2 === 1, _doc_count: 7 }));
+    await createIndex('first_rows_summaries', { mappings }, documents);
+    const lowest = 'SELECT DISTINCT ON (odd) _id FROM first_rows_summaries ORDER BY odd, n';
+    assert.deepEqual(await paged.lines(lowest), ['2', '1']);
+  });
 });
