@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { lacksIndex } from '../support/features.js';
 import { FaultProxy, refuse } from '../support/proxy.js';
 import { cluster, createIndex } from '../support/services.js';
 import { atEnd, connect, fields, range, serve } from './support.js';
@@ -9,8 +10,8 @@ const proxy = await new FaultProxy().start();
 atEnd(() => proxy.stop());
 const db = await connect(await serve({ clusterUrl: proxy.url, pageSize: 20 }));
 
-async function createDays(name: string) {
-  const definition = { mappings: fields({ n: 'integer', note: 'text' }), aliases: { [`${name}_all`]: {} } };
+async function createDays(name: string, settings?: object) {
+  const definition = { settings, mappings: fields({ n: 'integer', note: 'text' }), aliases: { [`${name}_all`]: {} } };
   const documentsOf = (day: number) => range(100, 100 * day).map((n) => ({ n, note: 'x' }));
   await Promise.all(DAYS.map((day) => createIndex(`${name}-${day}`, definition, documentsOf(day))));
 }
@@ -37,6 +38,21 @@ test('it follows an alias that has lost an index, or gained a filter', async () 
   // These come from doc values.
   assert.equal((await db.rows('SELECT n FROM "days_alias_a*"')).length, 350);
 });
+
+const hidden = { hidden: true };
+
+test(
+  'a pattern shows of hidden indices what their alias does',
+  { skip: await lacksIndex({ settings: hidden }) },
+  async () => {
+    await createDays('days_hidden', hidden);
+    const filter = { range: { n: { gte: 150 } } };
+    await changeAliases(
+      ...DAYS.map((day) => ({ add: { index: `days_hidden-${day}`, alias: 'days_hidden-late', filter } })),
+    );
+    assert.deepEqual(await numbersIn('"days_hidden-*"'), range(450, 150));
+  },
+);
 
 test('a user with rights to an alias alone reads through it', async () => {
   await createDays('days_rights');
