@@ -10,6 +10,8 @@ import type { ValueSink, ValueSource } from './values.js';
 export interface FieldAudit {
   /** How many documents hold a value that does not read as NULL. */
   readonly documents: number;
+  /** How many such values there are, counting each once in a document. */
+  readonly values: number;
   /** Some document holds more than one. */
   readonly hasSeveral: boolean;
   /** Some document holds a value twice. */
@@ -26,6 +28,7 @@ export interface FieldAudit {
 
 export const NO_VALUES: FieldAudit = {
   documents: 0,
+  values: 0,
   hasSeveral: false,
   hasRepeats: false,
   longestAmongSeveral: 0,
@@ -38,6 +41,7 @@ export const NO_VALUES: FieldAudit = {
 export function combineAudits(a: FieldAudit, b: FieldAudit): FieldAudit {
   return {
     documents: a.documents + b.documents,
+    values: a.values + b.values,
     hasSeveral: a.hasSeveral || b.hasSeveral,
     hasRepeats: a.hasRepeats || b.hasRepeats,
     longestAmongSeveral: Math.max(a.longestAmongSeveral, b.longestAmongSeveral),
@@ -80,6 +84,7 @@ class Tally implements ValueSink {
     for (let i = 0; i < this.source.count(); i++) if (this.source.emit(i, this)) found++;
     if (found > 0) this.audit.documents++;
     if (found > 1) this.addSeveral(found);
+    else this.audit.values += found;
   }
 
   private addSeveral(count: number): void {
@@ -91,6 +96,7 @@ class Tally implements ValueSink {
       texts.add(spelling.bytes.toString('latin1', 0, spelling.length));
       audit.longestAmongSeveral = Math.max(audit.longestAmongSeveral, spelling.length);
     }
+    audit.values += texts.size;
     audit.hasSeveral = true;
     audit.hasRepeats ||= texts.size < count;
   }

@@ -146,10 +146,10 @@ test('an audit counts the values that rows would show', () => {
     [2, 1],
   );
   assert.deepEqual(auditor.results(), [
-    { ...NO_VALUES, documents: 1 },
-    { ...NO_VALUES, documents: 2, hasSeveral: true, hasRepeats: true, longestAmongSeveral: 1 },
-    { ...NO_VALUES, documents: 3, hasSeveral: true, longestAmongSeveral: 4, decimals: 2 },
-    { ...NO_VALUES, documents: 2, survivesFloat32: false, decimals: 13 },
-    { ...NO_VALUES, documents: 1 },
+    { ...NO_VALUES, documents: 1, values: 1 },
+    { ...NO_VALUES, documents: 2, values: 2, hasSeveral: true, hasRepeats: true, longestAmongSeveral: 1 },
+    { ...NO_VALUES, documents: 3, values: 4, hasSeveral: true, longestAmongSeveral: 4, decimals: 2 },
+    { ...NO_VALUES, documents: 2, values: 2, survivesFloat32: false, decimals: 13 },
+    { ...NO_VALUES, documents: 1, values: 1 },
   ]);
 });

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { lacks } from '../support/features.js';
-import { clusterVersion, createIndex } from '../support/services.js';
+import { cluster, clusterVersion, createIndex } from '../support/services.js';
 import { connect, fields, range, serve, sourcesOf, write } from './support.js';
 
 const [url, pagedUrl] = await Promise.all([serve(), serve({ pageSize: 20 })]);
@@ -35,6 +35,12 @@ describe('an array is grouped by its elements', () => {
       assert.ok(await isGrouped(`SELECT sum(size), avg(size), count(*) FROM ${index}, unnest(sizes) size`));
     });
   }
+
+  test('unless one was too long before the limit was raised', async () => {
+    await createIndex('values_raised', { mappings }, [...documents, { tags: ['a', 'longer'] }]);
+    await cluster('PUT', 'values_raised/_mapping', fields({ tags: { type: 'keyword', ignore_above: 50 } }));
+    assert.ok(!(await isGrouped(byTag('values_raised'))));
+  });
 
   test('with all of them, page by page, where a range holds for only one', async () => {
     const spread = range(200).map((n) => ({ sizes: [n, n + 200], times: [n * 1000, (n + 200) * 1000] }));
