@@ -107,6 +107,8 @@ describe('subqueries that run first', () => {
     'took > (SELECT avg(took) FROM $events)': true,
     "ok OR host = (SELECT host FROM $hosts WHERE region = 'none')": true,
     'id > (SELECT length(host) FROM $hosts h WHERE h.host = $events.host)': false,
+    '(host, id) = (SELECT host, id FROM $events WHERE id = 1)': false,
+    "(host, id) IN (VALUES ('web-1', 1))": false,
     'tags = (SELECT tags FROM $events WHERE id = 1)': false,
   })) {
     test(condition, async () => {
@@ -157,7 +159,7 @@ describe('the direct path', () => {
     'SELECT host FROM (SELECT * FROM $events WHERE id < 9) s WHERE ok': true,
     'WITH e AS (SELECT id, ok FROM $events) SELECT id FROM e WHERE NOT ok': true,
     'SELECT id + 1 FROM $events': false,
-    'SELECT * FROM $events': false,
+    'SELECT * FROM $events': true,
   })) {
     test(`${expected ? 'serves' : 'leaves'} ${sql}`, async () => {
       await compare(sql);

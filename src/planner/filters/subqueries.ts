@@ -61,7 +61,7 @@ async function withoutSubquery(link: SubLink, planning: Planning): Promise<Node 
   }
   // The rule for join keys knows how large a list from a table is.
   const isList = subLinkType === 'ANY_SUBLINK' && !operName && !some(subselect, (node) => 'RangeVar' in node);
-  const found = isList && !('RowExpr' in testexpr!) ? await valuesOf(subselect!, MAX_VALUES, planning) : undefined;
+  const found = isList ? await valuesOf(subselect!, MAX_VALUES, planning) : undefined;
   return found?.values.length
     ? operation(testexpr!, '=', { A_ArrayExpr: { elements: found.values } }, 'AEXPR_OP_ANY')
     : undefined;
@@ -70,7 +70,9 @@ async function withoutSubquery(link: SubLink, planning: Planning): Promise<Node 
 export async function runSubqueriesFirst(scan: Scan, conditions: readonly Node[], planning: Planning): Promise<void> {
   if (scan.table.documents <= scan.table.live.pageSize()) return;
   const links: (Node & { SubLink: SubLink })[] = [];
-  walkLevel(conditions, (node) => {
+  // Beside a row, a subquery gives a row.
+  const plain = conditions.filter((condition) => !some(condition, (node) => 'RowExpr' in node, walkLevel));
+  walkLevel(plain, (node) => {
     if ('SubLink' in node) links.push(node);
   });
   for (const node of links.reverse()) {
