@@ -2,13 +2,13 @@ import type { Node, SelectStmt } from 'libpg-query';
 import { distinctValues } from '../catalog/probes.js';
 import type { Column } from '../catalog/table.js';
 import { matchAll } from '../elastic/dsl.js';
-import { SqlError } from '../sql/error.js';
 import { asColumn, asOperation, asSelect, cast, columnRef, select, subquery, target, targetsOf } from '../sql/nodes.js';
 import { branchesOf, clone, replace, some } from '../sql/tree.js';
 import { assemble } from './assemble.js';
 import { conditionsOn } from './conditions.js';
-import { hasCollation, isVolatile, rangesUsed, referencesTo } from './expressions.js';
+import { hasCollation, referencesTo } from './expressions.js';
 import { absence, either, nothing } from './filters/match.js';
+import { leaveToQuery, runsByItself } from './filters/subqueries.js';
 import { among, constantKindFor } from './filters/values.js';
 import { readBinary } from './literals.js';
 import { windowOf } from './row-window.js';
@@ -57,12 +57,7 @@ function linkOf(condition: Node, scan: Scan, select: SelectStmt, { types }: Plan
 async function sizeOf(query: Node, budget: number, planning: Planning): Promise<number> {
   const inner = asSelect(query)!;
   const own = allRanges(query);
-  const usesOuterCte = some(
-    query,
-    (node) => 'RangeVar' in node && !node.RangeVar.schemaname && !planning.held.has(node.RangeVar.alias!.aliasname!),
-  );
-  if (usesOuterCte || isVolatile(query, planning.context) || [...rangesUsed(query)].some((range) => !own.has(range)))
-    return Infinity;
+  if (!runsByItself(query, planning)) return Infinity;
   const { limit = Infinity } = (await windowOf(inner, planning.context)) ?? {};
   const scan =
     own.size === 1 && !inner.larg && !some(inner.targetList, (node) => 'FuncCall' in node)
@@ -70,12 +65,6 @@ async function sizeOf(query: Node, budget: number, planning: Planning): Promise<
       : undefined;
   const known = Math.min(limit, scan?.groups?.rowEstimate ?? Infinity);
   return known <= budget || !scan ? known : scan.rows();
-}
-
-/** PostgreSQL may never evaluate the expression that failed. */
-function leaveToQuery(error: unknown): undefined {
-  if (error instanceof SqlError && error.code.startsWith('22')) return undefined;
-  throw error;
 }
 
 /** Runs a subquery, and puts its rows in its place. */

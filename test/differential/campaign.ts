@@ -97,12 +97,12 @@ class Campaign {
 }
 
 export async function runCampaign(options: Options) {
-  const usual = await startServer();
-  const smallPages = await startServer({ pageSize: SMALL_PAGE });
   const lacked = await Promise.all(RARE_MAPPINGS.map((mapping) => lacks(mapping)));
   const unknown = RARE_MAPPINGS.filter((_, i) => lacked[i]);
   const canMap: CanMap = ({ type, analyzer }) =>
     !unknown.some((rare) => rare.type === type && rare.analyzer === analyzer);
+  const usual = await startServer();
+  const smallPages = await startServer({ pageSize: SMALL_PAGE });
   const campaign = new Campaign({ usual: usual.url, smallPages: smallPages.url }, options, canMap);
   campaign.tally.leftOut = unknown.map(({ type, analyzer }) => String(analyzer ?? type));
   const outcomes = await Promise.allSettled(Array.from({ length: WORLDS_AT_ONCE }, () => campaign.work()));

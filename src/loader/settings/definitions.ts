@@ -1,7 +1,6 @@
 // createIndex.properties, and what a table's mapping says of its fields.
-import { Properties } from 'properties-file/parser';
 import { likelyName } from '../../config/spelling.js';
-import { readTextFile } from '../../config/text-file.js';
+import { propertiesIn } from '../../config/properties.js';
 import { InvalidValue } from '../../config/values.js';
 import { fieldType } from '../../rows/field-types.js';
 import type { CellKind, Field } from '../contract.js';
@@ -39,8 +38,7 @@ function parseDefinition(text: string, place: string): IndexDefinition {
 /** By table name, in lower case. */
 export function readDefinitions(file: string): Map<string, IndexDefinition> {
   const definitions = new Map<string, IndexDefinition>();
-  for (const node of new Properties(readTextFile(file)).nodes) {
-    if (node.type !== 'property') continue;
+  for (const node of propertiesIn(file)) {
     const place = `${file}:${node.startingLineNumber}: ${node.key}`;
     if (definitions.has(node.key.toLowerCase())) throw new Error(`${place} is defined twice. Remove one of them.`);
     definitions.set(node.key.toLowerCase(), parseDefinition(node.value, place));
