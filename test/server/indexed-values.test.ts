@@ -53,6 +53,16 @@ describe('an array is grouped by its elements', () => {
     }
   });
 
+  test('between other keys, where an index lacks it', async () => {
+    const others = { ok: 'boolean', name: 'keyword' };
+    const rows = range(60).map((n) => ({ ok: n % 2 === 0, name: `n${n % 7}` }));
+    const tagged = rows.map((row) => ({ ...row, tags: ['a', 'b'] }));
+    await createIndex('values_mixed-1', { mappings: fields({ ...others, tags: 'keyword' }) }, tagged);
+    await createIndex('values_mixed-2', { mappings: fields(others) }, rows);
+    const from = '"values_mixed-*" LEFT JOIN unnest(tags) tag ON true';
+    assert.ok(await isGrouped(`SELECT ok, tag, name, count(*) FROM ${from} GROUP BY 1, 2, 3 ORDER BY 1, 2, 3`));
+  });
+
   test('and a document that stands for several is one row', async () => {
     const { isOpenSearch, major } = await clusterVersion();
     await createIndex('values_summaries', { mappings }, [...documents, { tags: ['a', 'b'], _doc_count: 7 }]);

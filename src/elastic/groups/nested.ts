@@ -1,3 +1,4 @@
+import { exists, not } from '../dsl.js';
 import { summarize, type Target } from '../search.js';
 import {
   countDocuments,
@@ -45,7 +46,8 @@ export function nestedAggregations(search: GroupSearch, partition: number, parti
     const isSplit = partitions > 1 && i === search.keys.length - 1;
     const groups = { ...bucketing(key, search, isSplit ? { partition, num_partitions: partitions } : undefined), aggs };
     const hasGaps = key.kind !== 'condition' && key.hasGaps && !(isSplit && partition > 0);
-    return hasGaps ? { groups, gaps: { missing: { field: key.field }, aggs } } : { groups };
+    // In an index that lacks the field, a `missing` aggregation mixes up the inner buckets of different outer ones.
+    return hasGaps ? { groups, gaps: { filter: not(exists(key.field)), aggs } } : { groups };
   }, metricsOf(search));
 }
 
