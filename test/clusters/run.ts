@@ -10,6 +10,9 @@ const SHORT = [
   'test/clusters/sample.test.ts',
   'test/clusters/defaults.test.ts',
   'test/clusters/closed.test.ts',
+  'test/server/first-rows.test.ts',
+  'test/server/indexed-values.test.ts',
+  'test/server/many-indices.test.ts',
 ];
 /** The short form runs these on one server of each product. */
 const ALSO: Record<string, string[]> = {
