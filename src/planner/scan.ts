@@ -2,7 +2,7 @@ import type { Node, RangeVar } from 'libpg-query';
 import { BACKGROUND_AUDIT_LIMIT, AUDIT_LIMIT, sourceValues } from '../catalog/audits.js';
 import { coverage, thoroughCoverage } from '../catalog/coverage.js';
 import { isFaithful, type IndexedCopy } from '../catalog/indexed-copy.js';
-import { bounds, hasGaps } from '../catalog/probes.js';
+import { bounds, hasAllKeywords, hasGaps } from '../catalog/probes.js';
 import type { Reliance } from '../catalog/reliance.js';
 import type { Column } from '../catalog/table.js';
 import { allOf, matchAll, matchNone, type Query } from '../elastic/dsl.js';
@@ -89,6 +89,13 @@ export class Scan {
     if ((await table.estimate(coverage, column)) === 'partial' || !table.isReady(thoroughCoverage, column))
       return false;
     return table.holds(thoroughCoverage, column, (found) => found === 'whole');
+  }
+
+  /** Whether an array lacks none of its keywords in the index. A large table is taken at its mapping's word. */
+  async hasAllKeywords(column: Column): Promise<boolean> {
+    const { isArray, copy } = column;
+    const isCounted = isArray && copy?.type === 'keyword' && copy.hasDocValues && this.table.documents <= AUDIT_LIMIT;
+    return !isCounted || this.table.holds(hasAllKeywords, column, Boolean);
   }
 
   /** The copy whose doc values stand one for one for a scalar column's values, but for a float's rounding. */

@@ -40,6 +40,7 @@ describe('an array is grouped by its elements', () => {
     await createIndex('values_raised', { mappings }, [...documents, { tags: ['a', 'longer'] }]);
     await cluster('PUT', 'values_raised/_mapping', fields({ tags: { type: 'keyword', ignore_above: 50 } }));
     assert.ok(!(await isGrouped(byTag('values_raised'))));
+    assert.equal(await db.value("SELECT count(*) FROM values_raised WHERE 'longer' = ANY (tags)"), '1');
   });
 
   test('with all of them, page by page, where a range holds for only one', async () => {

@@ -1,7 +1,6 @@
 import type { Node, SelectStmt } from 'libpg-query';
-import { AUDIT_LIMIT } from '../../catalog/audits.js';
 import { isFaithful, type IndexedCopy } from '../../catalog/indexed-copy.js';
-import { hasAllKeywords, hasSummaries } from '../../catalog/probes.js';
+import { hasSummaries } from '../../catalog/probes.js';
 import type { Column } from '../../catalog/table.js';
 import { fieldType } from '../../rows/field-types.js';
 import type { FieldAudit } from '../../rows/hit-values.js';
@@ -54,12 +53,10 @@ export async function elementsOf(
   if (!isUnnestedInFrom(uses, select) && !isUnnestedInOutput(uses, select, planning)) return undefined;
   const isIndexedOnceEach = (audit: FieldAudit): boolean =>
     !audit.hasRepeats && audit.longestAmongSeveral <= (copy.ignoreAbove ?? Infinity);
-  // A larger table is taken at its mapping's word.
-  const isCounted = copy.type === 'keyword' && scan.table.documents <= AUDIT_LIMIT;
   const isExact =
     (await scan.isCovered(column)) &&
     (await scan.sourcesPass(column, isIndexedOnceEach)) &&
-    (!isCounted || (await scan.table.holds(hasAllKeywords, column, Boolean))) &&
+    (await scan.hasAllKeywords(column)) &&
     (await scan.table.holds(hasSummaries, column, (found) => !found));
   return isExact ? copy : undefined;
 }

@@ -114,7 +114,8 @@ export async function onRows(scan: Scan, column: Column, indexed: Match, isOfSho
   if (indexed.query === matchAll && !indexed.isExact) return indexed;
   const mayHideValues = copy.ignoreAbove !== undefined && !isOfShortValues;
   // An array's other elements would hide that one is missing.
-  if (mayHideValues && column.isArray) return unsupported(`${UNCOVERED} ("${column.name}")`);
+  if (column.isArray && (mayHideValues || !(await scan.hasAllKeywords(column))))
+    return unsupported(`${UNCOVERED} ("${column.name}")`);
   // Proving this of a large, sparse field would mean reading most sources; its mapping says so too.
   const lacksOnlyLongValues =
     isOfShortValues && !copy.isMultiField && !mayPredateMapping(column) && scan.table.documents > AUDIT_LIMIT;
