@@ -23,11 +23,15 @@ export function kilobytesOf(pid: number, figure: string): number {
 }
 
 /** Runs `elastigres serve`, in a process of its own, for as long as `use` takes. */
-export async function withElastigres<T>(clusterUrl: string, use: (server: Elastigres) => Promise<T>): Promise<T> {
+export async function withElastigres<T>(
+  clusterUrl: string,
+  use: (server: Elastigres) => Promise<T>,
+  { flags = [], env }: { flags?: string[]; env?: Record<string, string> } = {},
+): Promise<T> {
   const port = await probePort();
   const start = performance.now();
-  const command = [process.execPath, entryPoint, 'serve', '--port', String(port)];
-  const program = new Supervised({ name: 'elastigres', command, env: { ES_URL: clusterUrl } });
+  const command = [process.execPath, entryPoint, 'serve', '--port', String(port), ...flags];
+  const program = new Supervised({ name: 'elastigres', command, env: { ES_URL: clusterUrl, ...env } });
   const url = `postgres://postgres@${loopback}:${port}/postgres`;
   const client = await program.ready(() => connect(url), { intervalMs: 10 });
   try {

@@ -11,13 +11,12 @@ import type { FileSystem } from '#src/hdfs/contract.js';
 import { readWhole } from '#src/hdfs/files.js';
 import { openFileSystem } from '#src/hdfs/open.js';
 import { openHiveTables } from '#src/hive/tables.js';
-import { loopback, probePort } from '#src/local/port.js';
-import { createWorkingDirectory, Supervised } from '#src/local/supervised.js';
+import { createWorkingDirectory } from '#src/local/supervised.js';
 import { sharedHadoop } from '../test/support/hadoop.js';
 import { sharedMetastore } from '../test/support/metastore.js';
 import { connect, streamRows } from './client.js';
 import { checkedContender, compare, type Contender } from './comparison.js';
-import { entryPoint } from './elastigres.js';
+import { withElastigres, type Elastigres } from './elastigres.js';
 import { DATABASE, rowSets, writeTables } from './hive-tables.js';
 import { loadPostgres } from './load.js';
 import { readQueries } from './queries.js';
@@ -85,17 +84,12 @@ export async function measureHive(
   schedule: Schedule,
 ): Promise<string[]> {
   const [hadoop, metastore] = await Promise.all([sharedHadoop(), sharedMetastore()]);
-  const [directory, port] = [createWorkingDirectory(), await probePort()];
+  const directory = createWorkingDirectory();
   const stores = {
     disk: openFileSystem(`file://${directory}`, hadoop.settings),
     HDFS: openFileSystem(`${hadoop.url}/${DATABASE}`, hadoop.settings),
   };
   const hive = openHiveTables(findMetastore({ uris: metastore.uri }));
-  const server = new Supervised({
-    name: 'elastigres',
-    command: [process.execPath, entryPoint, 'serve', '--port', String(port), '--metastore', metastore.uri],
-    env: { ES_URL: clusterUrl, HADOOP_CONF_DIR: hadoop.confDirectory },
-  });
   try {
     const tables = new Map<string, Stored>();
     for (const rowSet of rowSets(dataset)) {
@@ -107,19 +101,22 @@ export async function measureHive(
         if (name !== table.name) await postgres.query(`CREATE OR REPLACE TEMP VIEW ${name} AS TABLE ${table.name}`);
       }
     }
-    const url = `postgres://postgres@${loopback}:${port}/postgres`;
-    const client = await server.ready(() => connect(url));
     const rival: Contender = { title: 'PostgreSQL', prepare: async (query) => () => streamRows(postgres, query.sql) };
-    const ours = [checkedContender('elastigres', client, inHive)];
-    const comparison = { title: 'Hive', queries: readQueries('hive'), ours, rival, floor: avscFloor(tables) };
-    // Checking an answer has warmed its query up.
-    const failures = await compare(comparison, postgres, { ...schedule, warmUp: { minRuns: 0, fillMs: 0 } });
-    console.log(`longest wait of another session during a scan: ${(await longestWait(client, url)).toFixed(0)} ms`);
-    await client.end();
-    return failures;
+    const measure = async ({ url, client }: Elastigres) => {
+      const ours = [checkedContender('elastigres', client, inHive)];
+      const comparison = { title: 'Hive', queries: readQueries('hive'), ours, rival, floor: avscFloor(tables) };
+      // Checking an answer has warmed its query up.
+      const failures = await compare(comparison, postgres, { ...schedule, warmUp: { minRuns: 0, fillMs: 0 } });
+      console.log(`longest wait of another session during a scan: ${(await longestWait(client, url)).toFixed(0)} ms`);
+      return failures;
+    };
+    return await withElastigres(clusterUrl, measure, {
+      flags: ['--metastore', metastore.uri],
+      env: { HADOOP_CONF_DIR: hadoop.confDirectory },
+    });
   } finally {
     hive.close();
-    await Promise.all([server.stop(), stores.HDFS.close()]);
+    await stores.HDFS.close();
     await Promise.all([hadoop.stop(), metastore.stop()]);
     rmSync(directory, { recursive: true, force: true });
   }

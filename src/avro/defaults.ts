@@ -1,5 +1,5 @@
+import { isObject } from '../bytes/json.js';
 import type { AvroField, AvroType } from './contract.js';
-import { isJsonObject } from './exact-json.js';
 import { AvroOutput } from './output.js';
 import { MAX_DEPTH } from './schema.js';
 
@@ -52,13 +52,13 @@ function write(type: AvroType, json: unknown, depth: number): boolean {
     case 'array':
       return Array.isArray(json) && writeItems(json, (item) => write(type.items, item, depth + 1));
     case 'map':
-      if (!isJsonObject(json)) return false;
+      if (!isObject(json)) return false;
       return writeItems(Object.keys(json), (key) => {
         out.text(key);
         return write(type.values, json[key], depth + 1);
       });
     case 'record':
-      if (!isJsonObject(json)) return false;
+      if (!isObject(json)) return false;
       return type.fields.every((field) =>
         write(field.type, Object.hasOwn(json, field.name) ? json[field.name] : field.default, depth + 1),
       );

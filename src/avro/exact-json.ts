@@ -19,7 +19,3 @@ export function stringifyExactJson(json: unknown): string {
   const text = JSON.stringify(json, (_, value: unknown) => (typeof value === 'bigint' ? `${MARK}${value}` : value));
   return text.replace(MARKED, '$1');
 }
-
-export function isJsonObject(json: unknown): json is Record<string, unknown> {
-  return typeof json === 'object' && json !== null && !Array.isArray(json);
-}

@@ -1,5 +1,6 @@
+import { isObject } from '../bytes/json.js';
 import { AvroError, type AvroField, type AvroType, type Logical, type PrimitiveKind } from './contract.js';
-import { isJsonObject, parseExactJson } from './exact-json.js';
+import { parseExactJson } from './exact-json.js';
 
 export const MAX_DEPTH = 100;
 const PRIMITIVES: readonly PrimitiveKind[] = ['null', 'boolean', 'int', 'long', 'float', 'double', 'bytes', 'string'];
@@ -48,7 +49,7 @@ class SchemaParser {
       if (branches.some(({ kind }) => kind === 'union')) invalid('a union holds a union');
       return { kind: 'union', branches };
     }
-    if (!isJsonObject(json)) invalid('a type is missing');
+    if (!isObject(json)) invalid('a type is missing');
     switch (json.type) {
       case 'array':
         return { kind: 'array', items: this.parse(json.items, namespace, depth + 1) };
@@ -95,7 +96,7 @@ class SchemaParser {
     const record = this.define({ kind: 'record', name, fields });
     if (!Array.isArray(json.fields)) invalid(`record ${name} has no fields`);
     for (const field of json.fields as unknown[]) {
-      if (!isJsonObject(field) || typeof field.name !== 'string') invalid(`a field of ${name} has no name`);
+      if (!isObject(field) || typeof field.name !== 'string') invalid(`a field of ${name} has no name`);
       fields.push({
         name: field.name,
         aliases: strings(field.aliases ?? [], "a field's aliases"),

@@ -9,6 +9,7 @@ import { workerSettings, type RestSettings } from '../connect/worker-settings.js
 import { Worker, type Peer } from '../connect/worker.js';
 import type { ConnectFlags } from './connect-command.js';
 import { restLogin } from './connect-login.js';
+import { interruption } from './interruption.js';
 import { log, setLogFormat, warn } from './output.js';
 
 async function identityOf({ tls }: RestSettings): Promise<ClientIdentity | undefined> {
@@ -39,7 +40,7 @@ export async function connect({ config, logFormat }: ConnectFlags): Promise<void
   });
   const self = peerOf(rest, port);
   const worker = new Worker(settings, self, warn);
-  const interrupted = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
+  const interrupted = interruption();
   const serve = async (): Promise<never> => {
     await worker.start();
     server.worker = worker;

@@ -2,6 +2,7 @@ import { operationSettings, type OperationSettings } from '../config/operation.j
 import type { ServeSettings } from '../config/serve-settings.js';
 import type { Monitor } from '../monitor/endpoints.js';
 import { writeLog } from '../monitor/log.js';
+import { interruption } from './interruption.js';
 import { explainListening } from './listening.js';
 import { log, setLogFormat, warn } from './output.js';
 import { reachCluster } from './reach.js';
@@ -9,11 +10,6 @@ import { startServer, type Server } from './server.js';
 
 /** How long closing may take after the grace time. */
 const CLOSING_TIMEOUT_MS = 10_000;
-
-/** The first SIGINT or SIGTERM. The handlers stay, as npm repeats the signal that the terminal sends. */
-function interruption(): Promise<NodeJS.Signals> {
-  return new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
-}
 
 /** A server as a process: its log, its monitor, and what signals ask of it. */
 class Service {

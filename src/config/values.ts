@@ -61,6 +61,7 @@ export function oneOf<const Choice extends string>(...choices: Choice[]): (text:
 
 export function readPath(text: string): string {
   if (text === '') throw new InvalidValue('must name a file');
+  if (/\p{Cc}/u.test(text)) throw new InvalidValue('holds an escape such as \\t. Write each \\ of a path as \\\\ or /');
   return text;
 }
 

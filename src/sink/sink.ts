@@ -2,8 +2,8 @@ import { loadCodec, type Codec } from '../avro/codecs.js';
 import { ContainerFormat } from '../avro/container-writer.js';
 import { readSchemaText } from '../avro/container.js';
 import { AvroError } from '../avro/contract.js';
-import { isJsonObject } from '../avro/exact-json.js';
 import { parseSchemaJson } from '../avro/schema.js';
+import { isObject } from '../bytes/json.js';
 import { CONCURRENT_REQUESTS } from '../hdfs/ahead.js';
 import type { FileSystem, FileSystemOptions } from '../hdfs/contract.js';
 import { openFileSystem } from '../hdfs/open.js';
@@ -54,7 +54,7 @@ async function inheritSchema({ store, schemas, settings }: Topic, { path }: Last
   try {
     const text = await readSchemaText(store.files.read(path));
     const json = parseSchemaJson(text);
-    if (!isJsonObject(json) || json.type !== 'record') throw new AvroError('its values are not records');
+    if (!isObject(json) || json.type !== 'record') throw new AvroError('its values are not records');
     const version = json['connect.version'];
     await schemas.admit(recordSchema(text, typeof version === 'number' ? version : undefined));
   } catch (error) {

@@ -136,6 +136,10 @@ for (const [content, message] of [
   ['Elasticsearch.Scroll_Size=1', /Did you mean elasticsearch.scroll-size\?/],
   ['searchguard.ssl.pemkey-password=hunter2', /Did you mean searchguard.ssl.transport.pemkey_password\?/],
   ['elasticsearch.colour=red', /unknown key "elasticsearch.colour". The keys are/],
+  [
+    'elasticsearch.tls.truststore-path=C:\\certs\\trust.jks',
+    /truststore-path holds an escape .* Write each \\ of a path as/,
+  ],
   ['elasticsearch.auth.password=\nhunter2', /properties:2: unknown key, or the rest of the line above/],
   ['elasticsearch.host=a\nelasticsearch.port=9300', /properties:2: .* needs the HTTP port/],
   ['elasticsearch.host=a,b:9300', /properties:1: .* needs the HTTP port/],

@@ -102,7 +102,7 @@ export type Hadoop = Awaited<ReturnType<typeof startHadoop>>;
 export async function startHadoop({ yarn = false, failover = false, tls = false, kdc, settings }: HadoopOptions = {}) {
   const classpath = await hadoopClasspath();
   const directory = createWorkingDirectory();
-  const [conf, data, stores] = ['conf', 'data', 'stores'].map((name) => join(directory, name));
+  const [conf, data, stores] = [join(directory, 'conf'), join(directory, 'data'), join(directory, 'stores')];
   if (tls) await createStores(stores);
   const nameNodes = [];
   while (nameNodes.length < (failover ? 2 : 1))
@@ -111,7 +111,7 @@ export async function startHadoop({ yarn = false, failover = false, tls = false,
   const kerberosOptions = kdc ? [`-Djava.security.krb5.conf=${kdc.configuration}`] : [];
   const siteFiles = {
     'core-site': {
-      'fs.defaultFS': `hdfs://${failover ? sites.nameService : nameNodes[0].rpc}`,
+      'fs.defaultFS': `hdfs://${failover ? sites.nameService : nameNodes[0]!.rpc}`,
       'hadoop.tmp.dir': join(data, 'tmp'),
       'ipc.client.connect.retry.interval': 200,
       ...(kdc && sites.kerberosSite(kdc)),

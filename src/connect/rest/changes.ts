@@ -1,12 +1,13 @@
 // The calls that change a connector.
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { isObject } from '../../bytes/json.js';
 import type { FlatConfig } from '../../sink/contract.js';
 import { settingOf } from '../connector-config.js';
 import type { Connector, TargetState } from '../connector-store.js';
 import type { Worker } from '../worker.js';
 import { existingTopics, flatConfigOf, problemsOf, refuseProblems } from './configs.js';
-import { isObject, RestError, type Answer, type Call } from './http.js';
+import { RestError, type Answer, type Call } from './http.js';
 import { existing, infoOf, statusOf, taskIdOf, taskStateOf } from './views.js';
 
 const targetStates: readonly TargetState[] = ['RUNNING', 'PAUSED', 'STOPPED'];

@@ -1,4 +1,5 @@
 // Configurations as they arrive, and what is wrong with them.
+import { isObject } from '../../bytes/json.js';
 import { retrying } from '../../config/backoff.js';
 import { BRIEFLY } from '../../kafka/client.js';
 import { isPassing } from '../../kafka/errors.js';
@@ -6,7 +7,7 @@ import type { ConfigProblems, FlatConfig } from '../../sink/contract.js';
 import { claimOf, conflictOf } from '../claims.js';
 import { checkConnectorConfig } from '../connector-config.js';
 import type { Worker } from '../worker.js';
-import { isObject, RestError } from './http.js';
+import { RestError } from './http.js';
 
 /** Numbers and booleans become text. A null removes the key from `base`. */
 export function flatConfigOf(given: unknown, base: FlatConfig = {}): FlatConfig {

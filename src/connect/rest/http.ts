@@ -30,9 +30,6 @@ const MAX_BODY_BYTES = 256 << 10;
 
 export const ok = (body: unknown): Answer => ({ status: 200, body });
 
-export const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 export async function readJson(request: IncomingMessage): Promise<unknown> {
   if (!/^application\/json\s*(;|$)/i.test(request.headers['content-type'] ?? ''))
     throw new RestError(415, 'HTTP 415 Unsupported Media Type');

@@ -1,4 +1,5 @@
 // A connector's offsets. The sink's own decide where it resumes, and its consumer group's are a copy of them.
+import { isObject } from '../../bytes/json.js';
 import { retrying } from '../../config/backoff.js';
 import { BRIEFLY, nameOf, type TopicPartition } from '../../kafka/client.js';
 import { isPassing } from '../../kafka/errors.js';
@@ -17,7 +18,7 @@ import type { Connector } from '../connector-store.js';
 import { partitionsOf } from '../partitions.js';
 import { groupOf } from '../task.js';
 import type { Worker } from '../worker.js';
-import { isObject, RestError, type Call } from './http.js';
+import { RestError, type Call } from './http.js';
 import { named } from './views.js';
 
 interface Move extends TopicPartition {

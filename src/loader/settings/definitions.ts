@@ -1,4 +1,5 @@
 // createIndex.properties, and what a table's mapping says of its fields.
+import { isObject } from '../../bytes/json.js';
 import { likelyName } from '../../config/spelling.js';
 import { propertiesIn } from '../../config/properties.js';
 import { InvalidValue } from '../../config/values.js';
@@ -16,8 +17,6 @@ export interface IndexDefinition {
   readonly mappings?: Mapping;
   readonly aliases?: Readonly<Record<string, object>>;
 }
-
-const isObject = (value: unknown): value is object => typeof value === 'object' && !!value && !Array.isArray(value);
 
 function parseDefinition(text: string, place: string): IndexDefinition {
   let definition: unknown;

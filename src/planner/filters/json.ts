@@ -1,4 +1,5 @@
 import type { Node } from 'libpg-query';
+import { isObject } from '../../bytes/json.js';
 import type { NestedField } from '../../catalog/nested-fields.js';
 import type { Column } from '../../catalog/table.js';
 import { allOf, anyOf, exists, matchAll, matchNone, not, type Query } from '../../elastic/dsl.js';
@@ -7,7 +8,7 @@ import { asColumn, asOperation, cast } from '../../sql/nodes.js';
 import { constantOf, constantsOf } from '../constants.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
-import { isJson, isObject, plainJsonOf, withoutFragileNumbers } from '../search/arguments.js';
+import { isJson, plainJsonOf, withoutFragileNumbers } from '../search/arguments.js';
 import { inexact, MAX_CLAUSES, nothing, unsupported, type Match } from './match.js';
 import { MAX_TERM_BYTES } from './strings.js';
 import { among } from './values.js';

@@ -50,7 +50,3 @@ export function withoutFragileNumbers(json: string): string {
     token.startsWith('"') || String(Number(token)) === token ? token : 'null',
   );
 }
-
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}

@@ -1,8 +1,9 @@
+import { isObject } from '../../bytes/json.js';
 import type { Column } from '../../catalog/table.js';
 import type { Query } from '../../elastic/dsl.js';
 import { SqlError, SqlState } from '../../sql/error.js';
 import type { PlanContext } from '../context.js';
-import { isObject, jsonTextOf, textOf, withoutFragileNumbers } from './arguments.js';
+import { jsonTextOf, textOf, withoutFragileNumbers } from './arguments.js';
 import { misuse, type SearchFunction, type SearchRequest } from './calls.js';
 import { fieldOf } from './columns.js';
 

@@ -2,9 +2,10 @@
 import { LRUCache } from 'lru-cache';
 import { compileCheck, type Check } from '../../avro/check.js';
 import { AvroError, type AvroType } from '../../avro/contract.js';
-import { isJsonObject, stringifyExactJson } from '../../avro/exact-json.js';
+import { stringifyExactJson } from '../../avro/exact-json.js';
 import { AvroInput } from '../../avro/input.js';
 import { fullNameOf, namespaceOf, parseSchema, parseSchemaJson, qualify, withoutNull } from '../../avro/schema.js';
+import { isObject } from '../../bytes/json.js';
 import { BadRecord, type SinkRecord } from '../contract.js';
 import {
   encodeSized,
@@ -41,7 +42,7 @@ function inline(json: unknown, namespace: string, waiting: Map<string, Record<st
     const definition = waiting.get(name);
     return definition ? inline({ ...definition, namespace: namespaceOf(name) }, '', waiting) : json;
   }
-  if (!isJsonObject(json)) return json;
+  if (!isObject(json)) return json;
   if (['record', 'enum', 'fixed'].includes(json.type as string)) {
     const name = fullNameOf(json, namespace);
     waiting.delete(name);
@@ -62,7 +63,7 @@ async function wholeSchema(registry: Registry, root: RegisteredSchema): Promise<
   for (const path of paths) {
     const referenced = await registry.schema(path);
     const json = parseSchemaJson(referenced.schema);
-    if (isJsonObject(json)) definitions.set(fullNameOf(json, ''), json);
+    if (isObject(json)) definitions.set(fullNameOf(json, ''), json);
     follow(referenced);
   }
   const json = parseSchemaJson(root.schema);

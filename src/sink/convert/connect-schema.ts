@@ -1,6 +1,6 @@
 // Connect's schema language, as JsonConverter writes it, and the Avro schemas that stand for it.
 import { crc32 } from 'node:zlib';
-import { isJsonObject } from '../../avro/exact-json.js';
+import { isObject } from '../../bytes/json.js';
 import { BadRecord } from '../contract.js';
 
 /** Hive's largest. */
@@ -52,7 +52,7 @@ function invalid(place: string, problem: string): never {
 }
 
 function decimalOf(parameters: unknown, place: string): Shape {
-  const given = isJsonObject(parameters) ? parameters : {};
+  const given = isObject(parameters) ? parameters : {};
   const scale = Number(given.scale);
   const precision = Number(given['connect.decimal.precision'] ?? Math.max(scale, DEFAULT_PRECISION));
   const isValid = [scale, precision].every(Number.isInteger) && scale >= 0 && precision >= Math.max(1, scale);
@@ -71,7 +71,7 @@ function shapeOf(json: Record<string, unknown>, place: string, depth: number): S
   if (type !== 'struct') invalid(place, 'has no type that Connect knows');
   if (!Array.isArray(json.fields)) invalid(place, 'has no fields');
   const fields = json.fields.map((field: unknown) => {
-    if (!isJsonObject(field) || typeof field.field !== 'string') invalid(place, 'has a field without a name');
+    if (!isObject(field) || typeof field.field !== 'string') invalid(place, 'has a field without a name');
     return { name: field.field, schema: inner(field, `${place}.${field.field}`) };
   });
   if (new Set(fields.map(({ name }) => name)).size < fields.length) invalid(place, 'repeats a field');
@@ -79,7 +79,7 @@ function shapeOf(json: Record<string, unknown>, place: string, depth: number): S
 }
 
 export function readConnectSchema(json: unknown, place = 'payload', depth = 0): ConnectSchema {
-  if (!isJsonObject(json)) invalid(place, 'is not an object');
+  if (!isObject(json)) invalid(place, 'is not an object');
   if (depth > MAX_DEPTH) invalid(place, `nests more than ${MAX_DEPTH} deep`);
   return {
     ...shapeOf(json, place, depth),

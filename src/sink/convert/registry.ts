@@ -1,6 +1,6 @@
 // The few calls of a schema registry that a reader needs.
 import { request } from 'undici';
-import { isJsonObject } from '../../avro/exact-json.js';
+import { isObject } from '../../bytes/json.js';
 import { BadRecord, SinkFailure } from '../contract.js';
 
 const TIMEOUT_MS = 30_000;
@@ -35,7 +35,7 @@ export class Registry {
   /** Only the registry's own word that there is no such schema blames the record. */
   async schema(path: string): Promise<RegisteredSchema> {
     const { status, json } = await this.get(path);
-    const reply = isJsonObject(json) ? json : {};
+    const reply = isObject(json) ? json : {};
     if (status === 200 && typeof reply.schema === 'string') return json as RegisteredSchema;
     if (reply.error_code === SCHEMA_NOT_FOUND) throw new BadRecord(`The schema registry has nothing at ${path}.`);
     throw new SinkFailure(`The schema registry at ${this.urls[0]} gave no schema for ${path}: status ${status}.`);
@@ -44,7 +44,7 @@ export class Registry {
   /** The schema's version under the subject, or under its only subject. Older registries cannot tell. */
   async version(id: number, subject: string): Promise<number | undefined> {
     const { json } = await this.get(`/schemas/ids/${id}/versions`);
-    const uses = Array.isArray(json) ? json.filter(isJsonObject) : [];
+    const uses = Array.isArray(json) ? json.filter(isObject) : [];
     const use = uses.length === 1 ? uses[0] : uses.find((use) => use.subject === subject);
     return typeof use?.version === 'number' ? use.version : undefined;
   }

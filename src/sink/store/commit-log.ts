@@ -2,7 +2,7 @@
 // The highest is the truth. Whoever publishes the next has first moved all the files that it lists.
 import { randomUUID } from 'node:crypto';
 import { posix } from 'node:path';
-import { isJsonObject } from '../../avro/exact-json.js';
+import { isObject } from '../../bytes/json.js';
 import { failedWith, type Content } from '../../hdfs/contract.js';
 import { Fenced, SinkFailure } from '../contract.js';
 import { documentText, listIfThere, listNumbers, numberedPath, readDocument } from './documents.js';
@@ -38,7 +38,7 @@ function isInside(path: unknown): boolean {
 }
 
 function isManifest({ writer, nextOffset, files }: Record<string, unknown>): boolean {
-  const isMove = (move: unknown): boolean => isJsonObject(move) && isInside(move.from) && isInside(move.to);
+  const isMove = (move: unknown): boolean => isObject(move) && isInside(move.from) && isInside(move.to);
   const isOffset = nextOffset === null || Number.isSafeInteger(nextOffset);
   return isInside(writer) && isOffset && Array.isArray(files) && files.every(isMove);
 }

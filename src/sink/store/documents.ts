@@ -1,5 +1,5 @@
 // The small JSON files in which the sink keeps its state. docs/sink-files.md describes each.
-import { isJsonObject } from '../../avro/exact-json.js';
+import { isObject } from '../../bytes/json.js';
 import { failedWith, type FileStatus, type FileSystem } from '../../hdfs/contract.js';
 import { publish, readWhole } from '../../hdfs/files.js';
 import { SinkFailure } from '../contract.js';
@@ -23,8 +23,8 @@ export async function readDocument<Content>(
     if (failedWith(error, 'not-found')) return undefined;
     if (!(error instanceof SyntaxError)) throw error;
   }
-  if (isJsonObject(json) && json.format === FORMAT && isValid(json)) return json as Content;
-  const isNewer = isJsonObject(json) && Number(json.format) > FORMAT;
+  if (isObject(json) && json.format === FORMAT && isValid(json)) return json as Content;
+  const isNewer = isObject(json) && Number(json.format) > FORMAT;
   throw new SinkFailure(`${files.urlOf(path)} ${isNewer ? 'was written by a later release' : 'is damaged'}.`);
 }
 
