@@ -1,9 +1,10 @@
 import { batchesOf } from '../query/streams.js';
 import { formatAt, type Field, type Format, type Parameter, type RowBatch } from '../sql/result.js';
+import { TEXT_OID } from '../sql/types.js';
 import { decodeRows, encodeColumnArrays, rowOffsets, sliceRows, type Row } from '../wire/data-rows.js';
 import type { OpenResult } from './portal.js';
 import type { Session } from './session.js';
-import { castName, TEXT_OID } from './type-names.js';
+import { castName } from './type-names.js';
 
 /** Each may take a parameter, of which a statement can have 65,535. */
 const VALUES_PER_STATEMENT = 60_000;

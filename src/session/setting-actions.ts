@@ -4,13 +4,13 @@ import { SqlError, SqlState } from '../sql/error.js';
 import { constantText } from '../sql/options.js';
 import type { Statement } from '../sql/parser.js';
 import type { Field } from '../sql/result.js';
+import { TEXT_OID } from '../sql/types.js';
 import { encodeRows } from '../wire/data-rows.js';
 import { command, type CommandAction, type RowsAction } from './action.js';
 import { findOwnSetting, TRANSACTION_MODES } from './own-settings.js';
 import { queryAction } from './query-actions.js';
 import type { Session } from './session.js';
 import { checkModeChange, modesOf, outsideBlock, setModes } from './transaction-actions.js';
-import { TEXT_OID } from './type-names.js';
 
 const TEXT_COLUMN = { tableOid: 0, columnNumber: 0, typeOid: TEXT_OID, typeSize: -1, typeModifier: -1 };
 

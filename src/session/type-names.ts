@@ -1,8 +1,6 @@
 import { SqlError, SqlState } from '../sql/error.js';
 import type { Session } from './session.js';
 
-export const TEXT_OID = 25;
-
 /** What to write after `::` for a built-in type. */
 export function castName({ services }: Session, typeOid: number): string {
   const name = services.engines.typeName(typeOid);

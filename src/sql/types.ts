@@ -18,7 +18,7 @@ export const sqlTypes = {
 
 export type SqlType = keyof typeof sqlTypes;
 
-const TEXT_OID = 25;
+export const TEXT_OID = 25;
 
 /** Knows the types of columns, and `text`. */
 export function typeNameByOid(wanted: number): SqlType | 'text' | undefined {
