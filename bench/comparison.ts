@@ -33,6 +33,10 @@ export function counted(run: () => Promise<number>, expected: Answer): () => Pro
   };
 }
 
+export function postgresContender(postgres: pg.Client): Contender {
+  return { title: 'PostgreSQL', prepare: async (query) => () => streamRows(postgres, query.sql) };
+}
+
 export function checkedContender(title: string, client: pg.Client, rewrite = (sql: string) => sql): Contender {
   return {
     title,

@@ -15,13 +15,12 @@ import { createWorkingDirectory } from '#src/local/supervised.js';
 import { sharedHadoop } from '../test/support/hadoop.js';
 import { sharedMetastore } from '../test/support/metastore.js';
 import { connect, streamRows } from './client.js';
-import { checkedContender, compare, type Contender } from './comparison.js';
+import { checkedContender, compare, postgresContender, type Contender } from './comparison.js';
 import { withElastigres, type Elastigres } from './elastigres.js';
 import { DATABASE, rowSets, writeTables } from './hive-tables.js';
 import { loadPostgres } from './load.js';
 import { readQueries } from './queries.js';
-import type { Dataset } from './tables.js';
-import type { Schedule } from './timing.js';
+import type { Stage } from './stage.js';
 
 interface Stored {
   readonly files: FileSystem;
@@ -77,12 +76,7 @@ async function longestWait(scanning: pg.Client, url: string): Promise<number> {
  * Times queries of Avro tables, on the local disk and on a real HDFS, beside PostgreSQL holding the same rows.
  * `hosts` must be in the cluster and in PostgreSQL. Returns the wrong answers.
  */
-export async function measureHive(
-  clusterUrl: string,
-  postgres: pg.Client,
-  dataset: Dataset,
-  schedule: Schedule,
-): Promise<string[]> {
+export async function measureHive({ clusterUrl, postgres, dataset, schedule }: Stage): Promise<string[]> {
   const [hadoop, metastore] = await Promise.all([sharedHadoop(), sharedMetastore()]);
   const directory = createWorkingDirectory();
   const stores = {
@@ -101,7 +95,7 @@ export async function measureHive(
         if (name !== table.name) await postgres.query(`CREATE OR REPLACE TEMP VIEW ${name} AS TABLE ${table.name}`);
       }
     }
-    const rival: Contender = { title: 'PostgreSQL', prepare: async (query) => () => streamRows(postgres, query.sql) };
+    const rival = postgresContender(postgres);
     const measure = async ({ url, client }: Elastigres) => {
       const ours = [checkedContender('elastigres', client, inHive)];
       const comparison = { title: 'Hive', queries: readQueries('hive'), ours, rival, floor: avscFloor(tables) };

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { formatVerifier, makeVerifier } from '#src/auth/verifier.js';
-import type { Cluster } from '#src/elastic/cluster.js';
 import { loopback, probePort } from '#src/local/port.js';
 import { Supervised } from '#src/local/supervised.js';
 import { entryPoint, withElastigres } from './elastigres.js';
@@ -10,6 +9,7 @@ import { logIn } from './interfaces/protocol.js';
 import type { Opener, Reader } from './interfaces/reader.js';
 import { baseline, interfaces, type Interface } from './interfaces/ways.js';
 import { formatTime, tablePrinter } from './report.js';
+import type { Stage } from './stage.js';
 import { medianTime, quick, type Schedule } from './timing.js';
 
 const USUAL_SHARE = 1 / 5;
@@ -126,21 +126,18 @@ async function timeErrands(servers: Servers, schedule: Schedule): Promise<string
 }
 
 /** Times each way to read a result beside PostgreSQL holding the same rows. Returns what went wrong. */
-export function measureInterfaces(
-  urls: { readonly cluster: string; readonly postgres: string },
-  cluster: Cluster,
-  options: { readonly rows: number; readonly quick: boolean },
-): Promise<string[]> {
-  const schedule = options.quick ? quick : brisk;
-  return withElastigres(urls.cluster, ({ client: { port } }) =>
-    withSecuredServer(urls.cluster, async (secured) => {
-      const servers = { plain: `postgres://postgres@${loopback}:${port}/postgres`, secured, postgres: urls.postgres };
-      const rows = Math.ceil(options.rows * USUAL_SHARE);
-      if (!options.quick)
-        for (const url of [servers.plain, secured]) await timeEach(baseline.open, url, queriesOver(rows), warming);
+export function measureInterfaces(stage: Stage): Promise<string[]> {
+  const { clusterUrl, cluster, postgresUrl, dataset } = stage;
+  const isQuick = stage.schedule === quick;
+  const schedule = isQuick ? quick : brisk;
+  return withElastigres(clusterUrl, ({ url: plain }) =>
+    withSecuredServer(clusterUrl, async (secured) => {
+      const servers = { plain, secured, postgres: postgresUrl };
+      const rows = Math.ceil(dataset.rows * USUAL_SHARE);
+      if (!isQuick) for (const url of [plain, secured]) await timeEach(baseline.open, url, queriesOver(rows), warming);
       const floor = await medianTime(() => drainScroll(cluster, 'weblogs', { range: { id: { lt: rows } } }), schedule);
       console.log(`\nthe cluster alone scrolls ${rows.toLocaleString('en')} rows in ${formatTime(floor)} ms`);
-      return [...(await timeInterfaces(servers, options.rows, schedule)), ...(await timeErrands(servers, schedule))];
+      return [...(await timeInterfaces(servers, dataset.rows, schedule)), ...(await timeErrands(servers, schedule))];
     }),
   );
 }

@@ -67,10 +67,8 @@ async function measureQueries(clusterUrl: string, cluster: Cluster): Promise<voi
   const schedule = options.quick ? quick : thorough;
   const stage = { clusterUrl, cluster, postgresUrl, postgres, dataset: options, schedule };
   if (wants('core', 'dashboards', 'search', 'lookups')) await measureOnWeblogs(stage);
-  await ifWanted('interfaces', () =>
-    measureInterfaces({ cluster: clusterUrl, postgres: postgresUrl }, cluster, options),
-  );
-  await ifWanted('hive', () => measureHive(clusterUrl, postgres, options, schedule));
+  await ifWanted('interfaces', () => measureInterfaces(stage));
+  await ifWanted('hive', () => measureHive(stage));
   await ifWanted('shapes', () => measureShapes(stage, options.shapes));
 }
 

@@ -1,8 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { log } from '#src/cli/output.js';
 import type { Cluster } from '#src/elastic/cluster.js';
-import { streamRows } from './client.js';
-import { compare, counted, type Contender } from './comparison.js';
+import { compare, counted, postgresContender, type Contender } from './comparison.js';
 import { drainScroll, floors, scrolledFloors } from './floors.js';
 import type { Options } from './options.js';
 import type { Stage } from './stage.js';
@@ -48,12 +47,6 @@ export function compareWithPostgres(
   ours: Contender[],
   options: Options,
 ): Promise<string[]> {
-  const rival: Contender = {
-    title: 'PostgreSQL',
-    prepare:
-      async ({ sql }) =>
-      () =>
-        streamRows(postgres, sql),
-  };
+  const rival = postgresContender(postgres);
   return compare({ title: 'dashboards', queries: options.dashboards, ours, rival }, postgres, schedule);
 }

@@ -1,11 +1,9 @@
 import type { EngineJob, Engines } from '../engine/contract.js';
 import { SqlError } from '../sql/error.js';
 import type { Parameter } from '../sql/result.js';
+import { EXPRESSIONS_PER_STATEMENT } from '../sql/types.js';
 import { decodeRows } from '../wire/data-rows.js';
 import { batchesOf } from './streams.js';
-
-/** Well under PostgreSQL's limit on a select list. */
-const MAX_BATCH = 1000;
 
 interface Request {
   readonly sql: string;
@@ -45,7 +43,7 @@ export class Evaluator {
 
   #flush(): void {
     while (this.#waiting.length > 0) {
-      const requests = this.#waiting.splice(0, MAX_BATCH);
+      const requests = this.#waiting.splice(0, EXPRESSIONS_PER_STATEMENT);
       const values = this.evaluate(requests.map(({ sql }) => sql)).catch((error: unknown) => {
         if (error instanceof SqlError && !this.job.context.signal.aborted) return [];
         throw error;

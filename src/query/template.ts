@@ -6,7 +6,7 @@ import { asCall, asOperation } from '../sql/nodes.js';
 import type { Statement } from '../sql/parser.js';
 import type { Parameter } from '../sql/result.js';
 import { selectsIn, walkLevel } from '../sql/tree.js';
-import { sqlTypes, typeNameByOid } from '../sql/types.js';
+import { INFERRED, sqlTypes, typeNameByOid } from '../sql/types.js';
 
 /**
  * Dashboards and applications send the same query with other constants in WHERE. With parameters in their place, all
@@ -18,7 +18,6 @@ const COMPARISONS = new Set(['=', '<>', '<', '<=', '>', '>=']);
 /** A literal that is spelt in any other way stays as it is. */
 const PLAIN_LITERAL = /^(?:\d{1,9}(?![\w.])|'([^'\\]*)')/;
 const MAX_LITERAL_BYTES = 200;
-const INFERRED = 0;
 
 export interface Template {
   readonly text: string;

@@ -3,15 +3,13 @@ import { SqlError, SqlState } from '../sql/error.js';
 import { constantText } from '../sql/options.js';
 import { parseStatement } from '../sql/parser.js';
 import type { Parameter } from '../sql/result.js';
-import { sqlTypes, TEXT_OID } from '../sql/types.js';
+import { EXPRESSIONS_PER_STATEMENT, sqlTypes, TEXT_OID } from '../sql/types.js';
 import { decodeRows, type Row } from '../wire/data-rows.js';
 import { queryAction } from './query-actions.js';
 import { withPortal } from './results.js';
 import type { Session } from './session.js';
 import { castName } from './type-names.js';
 
-/** Well under PostgreSQL's limit on a select list. */
-const EXPRESSIONS_PER_STATEMENT = 1000;
 const TAKES_ANY_STRING = new Set<number>([TEXT_OID, sqlTypes.varchar.oid]);
 const TAKES_ANY_INT4 = new Set<number>([
   sqlTypes.int4.oid,

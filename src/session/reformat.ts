@@ -1,6 +1,6 @@
 import { batchesOf } from '../query/streams.js';
 import { formatAt, type Field, type Format, type Parameter, type RowBatch } from '../sql/result.js';
-import { TEXT_OID } from '../sql/types.js';
+import { INFERRED, TEXT_OID } from '../sql/types.js';
 import { decodeRows, encodeColumnArrays, rowOffsets, sliceRows, type Row } from '../wire/data-rows.js';
 import type { OpenResult } from './portal.js';
 import type { Session } from './session.js';
@@ -8,7 +8,6 @@ import { castName } from './type-names.js';
 
 /** Each may take a parameter, of which a statement can have 65,535. */
 const VALUES_PER_STATEMENT = 60_000;
-const INFERRED = 0;
 
 /** A statement that reads the rows as parameters and returns them. One array for a column is far the fastest way. */
 function echo(session: Session, from: OpenResult, batch: RowBatch): { sql: string; parameters: Parameter[] } {

@@ -38,3 +38,9 @@ export interface ColumnType {
 export function typeSql({ type, isArray }: ColumnType): string {
   return `pg_catalog.${type}${isArray ? '[]' : ''}`;
 }
+
+/** In place of a parameter's type: PostgreSQL is to infer it. */
+export const INFERRED = 0;
+
+/** How many expressions we evaluate in one statement: well under PostgreSQL's limit on a select list. */
+export const EXPRESSIONS_PER_STATEMENT = 1000;
