@@ -21,18 +21,6 @@ writeFileSync(keyFile, key!, { mode: 0o600 });
 // PostgreSQL may run as another user, and postgres_fdw reads the certificate.
 chmodSync(directory, 0o755);
 
-const adding = runCli(['user', 'add', 'ada', '--config', directory]);
-adding.child.stdin.end(`${password}\n`);
-assert.equal((await adding.ended).status, 0);
-
-const tls = ['--tls', 'required', '--tls-cert', certificateFile, '--tls-key', keyFile];
-const server = runCli(['serve', '--es', clusterUrl(), '--port', '0', '--config', directory, ...tls]);
-const [, port] = await server.printed(/ -p (\d+)/);
-after(() => server.child.kill());
-
-const urlWith = (secret: string) =>
-  `postgres://ada:${encodeURIComponent(secret)}@127.0.0.1:${port}/postgres?sslmode=verify-full&sslrootcert=${certificateFile}`;
-
 function program(command: string[], check = 'login') {
   return (url: string) => runProgram(command, url, { env: { CHECK: check }, input: JSON.stringify([[check, login]]) });
 }
@@ -56,15 +44,31 @@ const clients: Record<string, (url: string) => Promise<string>> = {
         await importTables(client, `${url}&sslcertmode=disable`).catch((error) =>
           Promise.reject(error.detail ?? error),
         );
-        return client.query("SELECT 'ada', count(*) FROM remote.things");
+        return client.query('SELECT $1::text, count(*) FROM remote.things', [new URL(url).username]);
       }),
     ),
 };
 
-for (const [client, run] of Object.entries(clients)) {
+// A user for each, since wrong passwords for one user would add up to the limit on failed logins.
+const logins = Object.entries(clients).map(([client, run], index) => ({ client, run, user: `reader${index}` }));
+for (const { user } of logins) {
+  const adding = runCli(['user', 'add', user, '--config', directory]);
+  adding.child.stdin.end(`${password}\n`);
+  assert.equal((await adding.ended).status, 0);
+}
+
+const tls = ['--tls', 'required', '--tls-cert', certificateFile, '--tls-key', keyFile];
+const server = runCli(['serve', '--es', clusterUrl(), '--port', '0', '--config', directory, ...tls]);
+const [, port] = await server.printed(/ -p (\d+)/);
+after(() => server.child.kill());
+
+const urlWith = (user: string, secret: string) =>
+  `postgres://${user}:${encodeURIComponent(secret)}@127.0.0.1:${port}/postgres?sslmode=verify-full&sslrootcert=${certificateFile}`;
+
+for (const { client, run, user } of logins) {
   test(`${client} logs in over TLS with the right password only`, async () => {
-    const [right, wrong] = await Promise.all([run(urlWith(password)), run(urlWith('coffee'))]);
-    assert.match(right, /ada\b.*\b250\b/);
-    assert.match(wrong, /password authentication failed for user .*ada/);
+    const [right, wrong] = await Promise.all([run(urlWith(user, password)), run(urlWith(user, 'coffee'))]);
+    assert.match(right, new RegExp(`${user}\\b.*\\b250\\b`));
+    assert.match(wrong, new RegExp(`password authentication failed for user .*${user}`));
   });
 }
