@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import type pg from 'pg';
-import { loopback, probePort } from '#src/local/port.js';
+import { loopback, reservePort } from '#src/local/port.js';
 import { Supervised } from '#src/local/supervised.js';
 import { connect, streamRows } from './client.js';
 
@@ -28,7 +28,7 @@ export async function withElastigres<T>(
   use: (server: Elastigres) => Promise<T>,
   { flags = [], env }: { flags?: string[]; env?: Record<string, string> } = {},
 ): Promise<T> {
-  const port = await probePort();
+  const port = await reservePort();
   const start = performance.now();
   const command = [process.execPath, entryPoint, 'serve', '--port', String(port), ...flags];
   const program = new Supervised({ name: 'elastigres', command, env: { ES_URL: clusterUrl, ...env } });

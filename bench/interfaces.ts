@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { formatVerifier, makeVerifier } from '#src/auth/verifier.js';
-import { loopback, probePort } from '#src/local/port.js';
+import { loopback, reservePort } from '#src/local/port.js';
 import { Supervised } from '#src/local/supervised.js';
 import { entryPoint, withElastigres } from './elastigres.js';
 import { drainScroll } from './floors.js';
@@ -37,7 +37,7 @@ function queriesOver(rows: number): Query[] {
 
 /** Runs a server that demands a SCRAM password, and lends a URL that reaches it over TLS. */
 async function withSecuredServer<T>(clusterUrl: string, use: (url: string) => Promise<T>): Promise<T> {
-  const [port, password] = [await probePort(), randomUUID()];
+  const [port, password] = [await reservePort(), randomUUID()];
   const url = `postgres://postgres:${password}@${loopback}:${port}/postgres?sslmode=no-verify`;
   const program = new Supervised({
     name: 'elastigres',

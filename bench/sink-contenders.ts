@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { createReadStream, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { readBlocks } from '#src/avro/container.js';
-import { loopback, probePort } from '#src/local/port.js';
+import { loopback, reservePort } from '#src/local/port.js';
 import { Supervised } from '#src/local/supervised.js';
 import { propertiesText, startRealConnect } from '../test/support/kafka.js';
 import { entryPoint } from './elastigres.js';
@@ -48,7 +48,7 @@ async function countAvro(directory: string): Promise<number> {
 }
 
 export async function startOurs(broker: string): Promise<SinkWorker> {
-  const url = `http://${loopback}:${await probePort()}`;
+  const url = `http://${loopback}:${await reservePort()}`;
   const properties = { 'bootstrap.servers': broker, listeners: url, 'consumer.heartbeat.interval.ms': reportMs };
   const program = new Supervised({
     name: 'elastigres connect',

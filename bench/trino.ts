@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { request } from 'undici';
 import { install, type Log } from '#src/local/conda.js';
-import { loopback, probePort } from '#src/local/port.js';
+import { loopback, reservePort } from '#src/local/port.js';
 import { startService, type Service } from '#src/local/service.js';
 
 interface Page {
@@ -91,7 +91,7 @@ const withOnePlugin = 'mkdir plugin && ln -s "$1" plugin/ && shift && exec "$@"'
 export async function startTrino(clusterUrl: string, log: Log): Promise<Service> {
   const prefix = await install({ name: 'Trino', packages: ['trino-server=434', 'openjdk=17'] }, log);
   const home = join(prefix, 'opt/trino-server');
-  const port = await probePort();
+  const port = await reservePort();
   const url = `http://${loopback}:${port}`;
   const heapMb = Math.floor(Math.min(8192, totalmem() / 2 ** 20 / 3));
   const config = {

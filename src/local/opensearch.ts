@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { unprivilegedAccount } from './account.js';
 import { install, installerAdvice, isInstallable, type CondaProgram } from './conda.js';
-import { loopback, probePort } from './port.js';
+import { loopback, reservePort } from './port.js';
 import { startService, type Service, type ServiceOptions } from './service.js';
 import { Supervised } from './supervised.js';
 
@@ -141,7 +141,7 @@ async function startContainer(options: OpenSearchOptions): Promise<Service> {
     log(`Pulling ${image} (first run only)...`);
     await new Supervised({ name: `Pulling ${image}`, command: ['docker', 'pull', '--quiet', image] }).succeeded();
   }
-  const address = `${loopback}:${await probePort()}`;
+  const address = `${loopback}:${await reservePort()}`;
   const environment = Object.entries({
     ...commonSettings,
     DISABLE_SECURITY_PLUGIN: true,

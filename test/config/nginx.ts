@@ -2,13 +2,13 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { install } from '#src/local/conda.js';
-import { loopback, probePort } from '#src/local/port.js';
+import { loopback, reservePort } from '#src/local/port.js';
 import { startService } from '#src/local/service.js';
 
 /** A real nginx. `servers` makes its server blocks, for as many loopback ports as it has names. */
 export async function startNginx<Name extends string>(names: Name[], servers: (ports: Record<Name, number>) => string) {
   const prefix = await install({ name: 'nginx', packages: ['nginx'] }, console.error);
-  const free = await Promise.all(names.map(() => probePort()));
+  const free = await Promise.all(names.map(() => reservePort()));
   const ports = Object.fromEntries(names.map((name, i) => [name, free[i]])) as Record<Name, number>;
   const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${kind};`);
   // Root's default is a group that not every system has.

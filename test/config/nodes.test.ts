@@ -7,7 +7,7 @@ import { after, beforeEach, test } from 'node:test';
 import { Backoff, backoffDelay, retrying } from '#src/config/backoff.js';
 import { Cluster, type ClusterOptions } from '#src/elastic/cluster.js';
 import { readHits } from '#src/elastic/hits.js';
-import { probePort } from '#src/local/port.js';
+import { reservePort } from '#src/local/port.js';
 import { eventually, runCli } from '../support/processes.js';
 import { continuesScroll, FaultProxy, opensScroll, refuse } from '../support/proxy.js';
 import { clusterUrl, createIndex } from '../support/services.js';
@@ -181,7 +181,7 @@ test('a transport port is known by its answer', async () => {
 test('check says what it found at each node', async () => {
   const greeting = { cluster_uuid: 'other', version: { number: '7.17.0' } };
   second.inject(any, () => ({ status: 200, body: JSON.stringify(greeting) }));
-  const nodes = [first.url, `http://127.0.0.1:${await probePort()}`, second.url];
+  const nodes = [first.url, `http://127.0.0.1:${await reservePort()}`, second.url];
   const { status, stdout } = await runCli(['check', '--es', nodes.join()]).ended;
   assert.match(stdout, new RegExp(`^ok +${nodes[0]}: \\w+ \\d.*cluster "`, 'm'));
   assert.match(stdout, new RegExp(`^FAILED +${nodes[1]}: no answer`, 'm'));

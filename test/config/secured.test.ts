@@ -8,7 +8,7 @@ import { basicAuthorization } from '#src/config/cluster-settings.js';
 import { readKeyStore } from '#src/config/key-stores.js';
 import { serveSettings } from '#src/config/serve-settings.js';
 import { Cluster } from '#src/elastic/cluster.js';
-import { probePort } from '#src/local/port.js';
+import { reservePort } from '#src/local/port.js';
 import type { Connection } from '#src/wire/connection.js';
 import { runCli } from '../support/processes.js';
 import { clusterUrl, createIndex } from '../support/services.js';
@@ -171,7 +171,7 @@ test('a password or an API key goes with the certificate', async () => {
 
 test("a passed-through login uses the same TLS and nodes, but never the certificate's rights", async () => {
   const logged: string[] = [];
-  const down = `https://127.0.0.1:${await probePort()}`;
+  const down = `https://127.0.0.1:${await reservePort()}`;
   const logIn = (port: number, password: string) => {
     const settings = settingsOf(asPem(), port);
     const client = { isPrivate: true, peer: {}, challenge: async () => Buffer.from(`${password}\0`) };

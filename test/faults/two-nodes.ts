@@ -2,7 +2,7 @@ import { chmodSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { handOver, unprivilegedAccount } from '#src/local/account.js';
 import { startOpenSearch } from '#src/local/opensearch.js';
-import { loopback, probePort } from '#src/local/port.js';
+import { loopback, reservePort } from '#src/local/port.js';
 import type { Service } from '#src/local/service.js';
 import { temporaryDirectory } from '../support/processes.js';
 
@@ -41,9 +41,9 @@ class Node {
 export async function twoNodes() {
   const directory = temporaryDirectory();
   chmodSync(directory, 0o755);
-  const managerPort = await probePort();
+  const managerPort = await reservePort();
   const node = async (name: string, own: object) => {
-    const [data, port] = [join(directory, name), await probePort()];
+    const [data, port] = [join(directory, name), await reservePort()];
     mkdirSync(data);
     handOver(data, unprivilegedAccount());
     return new Node(name, `http://${loopback}:${port}`, {

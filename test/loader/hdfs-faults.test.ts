@@ -8,7 +8,7 @@ import { buffer } from 'node:stream/consumers';
 import { after, test, type TestContext } from 'node:test';
 import { readWhole } from '#src/hdfs/files.js';
 import { openFileSystem } from '#src/hdfs/open.js';
-import { probePort } from '#src/local/port.js';
+import { reservePort } from '#src/local/port.js';
 import { noise } from '../hdfs/file-system-contract.js';
 import { sharedHadoop } from '../support/hadoop.js';
 
@@ -136,7 +136,7 @@ for (const [name, fault] of Object.entries(listingFaults))
   });
 
 test('an outage is reported when patience ends, or when the file system is closed', async () => {
-  const url = `webhdfs://127.0.0.1:${await probePort()}`;
+  const url = `webhdfs://127.0.0.1:${await reservePort()}`;
   const outage = { kind: 'unavailable', message: /ECONNREFUSED/ };
   await assert.rejects(openFileSystem(url, settings, { patience: 200 }).stat('/'), outage);
   const files = openFileSystem(url, settings, { patience: Infinity });

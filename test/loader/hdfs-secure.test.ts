@@ -14,7 +14,7 @@ import { NameNodes } from '#src/hdfs/name-nodes.js';
 import { openFileSystem } from '#src/hdfs/open.js';
 import type { WebHdfs } from '#src/hdfs/webhdfs.js';
 import { spnego } from '#src/kerberos/spnego.js';
-import { probePort } from '#src/local/port.js';
+import { reservePort } from '#src/local/port.js';
 import { testFileSystem } from '../hdfs/file-system-contract.js';
 import { range, rowsOf, Site } from '../rowload/support.js';
 import { startHadoop } from '../support/hadoop.js';
@@ -54,7 +54,7 @@ test('is held to the permissions of its principal', async () => {
 test('says why it cannot get in', async () => {
   const stranger = await kdc.createKeytab('stranger.keytab', ['stranger']);
   const unreachable = join(temporaryDirectory(), 'krb5.conf');
-  writeFileSync(unreachable, `[realms]\n${kdc.realm} = {\n kdc = 127.0.0.1:${await probePort()}\n}\n`);
+  writeFileSync(unreachable, `[realms]\n${kdc.realm} = {\n kdc = 127.0.0.1:${await reservePort()}\n}\n`);
   const cases = [
     [settings, undefined, 'denied', /answered 401.*Kerberos/],
     [settings.with({ 'ssl.client.truststore.location': '' }), authorization, 'denied', /certificate .* not trusted/],

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { Report } from '#src/loader/report.js';
 import { readBasicSettings } from '#src/loader/settings/basic.js';
 import { readTables } from '#src/loader/settings/tables.js';
-import { probePort } from '#src/local/port.js';
+import { reservePort } from '#src/local/port.js';
 import { eventually } from '../support/processes.js';
 import { clusterUrl } from '../support/services.js';
 import { writeConf } from './conf.js';
@@ -106,7 +106,7 @@ test('a copy of the examples loads its own rows', async (t) => {
 });
 
 test('a load that cannot start says what to do', async (t) => {
-  const site = new Site(t, { parameters: { EsNodes: `127.0.0.1:${await probePort()}` } });
+  const site = new Site(t, { parameters: { EsNodes: `127.0.0.1:${await reservePort()}` } });
   await site.put({ '20190101/a': rowsOf([1]) });
   assert.match(await site.load(1), /no answer from the cluster.*correct EsNodes/);
   assert.throws(() => readBasicSettings(site.pathOf('tableConf')), /first argument is the basicConf .* a copy of /);

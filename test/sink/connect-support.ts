@@ -10,7 +10,7 @@ import avsc from 'avsc';
 import { readHadoopSettings } from '#src/config/hadoop.js';
 import { failedWith, type FileSystem } from '#src/hdfs/contract.js';
 import { openFileSystem } from '#src/hdfs/open.js';
-import { loopback, probePort } from '#src/local/port.js';
+import { loopback, reservePort } from '#src/local/port.js';
 import { propertiesText, startJavaClient } from '../support/kafka.js';
 import { runCli, temporaryDirectory } from '../support/processes.js';
 import { exactType } from '../support/registry.js';
@@ -72,7 +72,7 @@ export function workerFile(properties: Properties) {
 /** With these, a worker that is started again is the same member of the same group. */
 export const identity = async (group = unique('workers')) => ({
   'group.id': group,
-  listeners: `http://${loopback}:${await probePort()}`,
+  listeners: `http://${loopback}:${await reservePort()}`,
 });
 
 export async function startWorker(properties: Properties = {}) {

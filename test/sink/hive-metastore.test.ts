@@ -10,7 +10,7 @@ import { partitionName } from '#src/hive/partition-names.js';
 import { externalAvroTableStruct, schemaSourceOf } from '#src/hive/records.js';
 import { openHiveTables } from '#src/hive/tables.js';
 import { dictionary, Struct } from '#src/hive/thrift.js';
-import { probePort } from '#src/local/port.js';
+import { reservePort } from '#src/local/port.js';
 import { avroTable, fieldKeys, logical, plainKeys, record, scratchDirectory } from '../hive/support.js';
 import { hiveVersions, startMetastore } from '../support/metastore.js';
 
@@ -187,7 +187,7 @@ for (const version of hiveVersions) {
     });
 
     test('goes on to the next address when one is down', async () => {
-      const addresses = [{ host: '127.0.0.1', port: await probePort() }, ...settings.addresses];
+      const addresses = [{ host: '127.0.0.1', port: await reservePort() }, ...settings.addresses];
       const table = define('second_address', { id: 'int' });
       await worker({ ...settings, addresses }).ensureTable(table);
       assert.deepEqual(await columnsOf(table), ['id int']);
@@ -207,7 +207,7 @@ for (const version of hiveVersions) {
     if (version !== '2.3.9') return;
 
     test('a file system that the metastore cannot reach is an outage', async () => {
-      const location = `hdfs://127.0.0.1:${await probePort()}/t`;
+      const location = `hdfs://127.0.0.1:${await reservePort()}/t`;
       await assert.rejects(worker().ensureTable(define('far', { id: 'int' }, { location })), { kind: 'outage' });
     });
 

@@ -11,7 +11,7 @@ import { openFileSystem } from '#src/hdfs/open.js';
 import type { AvroTable } from '#src/hive/contract.js';
 import { partitionName } from '#src/hive/partition-names.js';
 import { openHiveTables } from '#src/hive/tables.js';
-import { probePort } from '#src/local/port.js';
+import { reservePort } from '#src/local/port.js';
 import { avroFile, avroTable, fieldKeys, logical, plainKeys, record, scratchDirectory } from '../hive/support.js';
 import { atEnd, connect, fields, range, serve } from '../server/support.js';
 import { sharedHadoop } from '../support/hadoop.js';
@@ -220,7 +220,7 @@ test('an unknown table is 42P01, whatever its name holds', async () => {
 });
 
 test('without its metastore a server says so, and still reads indices', async () => {
-  const alone = await connect(await serve({ metastore: `thrift://127.0.0.1:${await probePort()}` }));
+  const alone = await connect(await serve({ metastore: `thrift://127.0.0.1:${await reservePort()}` }));
   const { code, message } = await alone.failure(`SELECT * FROM ${db}.sales`);
   assert.equal(code, '58000');
   assert.match(message, /Hive metastore cannot be reached/);

@@ -5,7 +5,7 @@ import { basename, delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { readHadoopSettings } from '#src/config/hadoop.js';
-import { loopback, probePort } from '#src/local/port.js';
+import { loopback, reservePort } from '#src/local/port.js';
 import { createWorkingDirectory, Supervised } from '#src/local/supervised.js';
 import * as sites from './hadoop/sites.js';
 import type { Kdc } from './kdc.js';
@@ -107,7 +107,7 @@ export async function startHadoop({ yarn = false, failover = false, tls = false,
   const nameNodes = [];
   while (nameNodes.length < (failover ? 2 : 1))
     nameNodes.push({ rpc: await sites.freeAddress(), web: await sites.freeAddress() });
-  const control = await probePort();
+  const control = await reservePort();
   const kerberosOptions = kdc ? [`-Djava.security.krb5.conf=${kdc.configuration}`] : [];
   const siteFiles = {
     'core-site': {

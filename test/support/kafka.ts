@@ -8,7 +8,7 @@ import { fileURLToPath } from 'node:url';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { generateSelfSigned } from '#src/auth/certificate.js';
-import { loopback, probePort } from '#src/local/port.js';
+import { loopback, reservePort } from '#src/local/port.js';
 import { createWorkingDirectory, Supervised } from '#src/local/supervised.js';
 import { classpathOf, compileJava, javaCommand } from './maven.js';
 
@@ -53,7 +53,12 @@ export interface KafkaAddresses {
 /** `jvm` replaces the options that favour a quick start. */
 export async function startKafka(jvm?: string[]) {
   const [jars, pem] = await Promise.all([classpath(), generateSelfSigned()]);
-  const [plain, ssl, sasl, controller] = await Promise.all([probePort(), probePort(), probePort(), probePort()]);
+  const [plain, ssl, sasl, controller] = await Promise.all([
+    reservePort(),
+    reservePort(),
+    reservePort(),
+    reservePort(),
+  ]);
   const listeners = `PLAINTEXT://${loopback}:${plain},SSL://${loopback}:${ssl},SASL_SSL://${loopback}:${sasl}`;
   const login = 'listener.name.sasl_ssl';
   const scram = 'org.apache.kafka.common.security.scram.ScramLoginModule required;';
@@ -121,7 +126,7 @@ export async function startKafka(jvm?: string[]) {
     },
     /** It is number 2. */
     async addBroker() {
-      const port = await probePort();
+      const port = await reservePort();
       const address = `PLAINTEXT://${loopback}:${port}`;
       const own = { listeners: address, 'advertised.listeners': address, 'log.dirs': join(home, 'second') };
       return launch(port, { ...own, 'process.roles': 'broker', 'node.id': 2 });
@@ -154,7 +159,7 @@ export async function startRealConnect(
   name: string,
   { jvm, flushMs = 1000 }: { jvm?: string[]; flushMs?: number } = {},
 ) {
-  const [jars, port] = await Promise.all([connectClasspath(), probePort()]);
+  const [jars, port] = await Promise.all([connectClasspath(), reservePort()]);
   const url = `http://${loopback}:${port}`;
   const main = ['org.apache.kafka.connect.cli.ConnectDistributed', 'worker.properties'];
   const topics = ['config', 'offset', 'status'].flatMap((kind) => [

@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { install } from '#src/local/conda.js';
-import { loopback, probePort } from '#src/local/port.js';
+import { loopback, reservePort } from '#src/local/port.js';
 import { createWorkingDirectory, Supervised } from '#src/local/supervised.js';
 
 const realm = 'EXAMPLE.TEST';
@@ -39,7 +39,7 @@ export async function startKdc() {
   const prefix = await install({ name: 'MIT Kerberos', packages: ['krb5=1.21'] }, console.error);
   const directory = createWorkingDirectory();
   const configuration = join(directory, 'krb5.conf');
-  writeFileSync(configuration, configurationOf(directory, `${loopback}:${await probePort()}`));
+  writeFileSync(configuration, configurationOf(directory, `${loopback}:${await reservePort()}`));
   const env = { ...process.env, KRB5_CONFIG: configuration, KRB5_KDC_PROFILE: '/dev/null' };
   const run = (program: string, ...args: string[]) => promisify(execFile)(join(prefix, program), args, { env });
   const admin = (...args: string[]) => run('sbin/kadmin.local', '-p', 'admin', ...args);

@@ -3,7 +3,7 @@ import { rmSync } from 'node:fs';
 import { delimiter } from 'node:path';
 import { findMetastore } from '#src/config/hive-settings.js';
 import { Metastore } from '#src/hive/metastore.js';
-import { loopback, probePort } from '#src/local/port.js';
+import { loopback, reservePort } from '#src/local/port.js';
 import { createWorkingDirectory, Supervised } from '#src/local/supervised.js';
 import { siteXml } from './hadoop/sites.js';
 import { classpathOf, compileJava, javaCommand } from './maven.js';
@@ -58,7 +58,7 @@ export interface MetastoreOptions {
 }
 
 export async function startMetastore({ version = '2.3.9', port, settings = {} }: MetastoreOptions = {}) {
-  port ??= await probePort();
+  port ??= await reservePort();
   const uri = `thrift://${loopback}:${port}`;
   const [classpath, ...main] = await recipes[version](port);
   const data = createWorkingDirectory();

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import pg from 'pg';
 import { unprivilegedAccount } from '#src/local/account.js';
 import { install, type Log } from '#src/local/conda.js';
-import { loopback, probePort } from '#src/local/port.js';
+import { loopback, reservePort } from '#src/local/port.js';
 import { startService, type ServiceOptions } from '#src/local/service.js';
 
 /** The directory that holds postgres, initdb and psql. */
@@ -25,7 +25,7 @@ exec "$bin/postgres" -D "$data/cluster" "$@"`;
 /** Starts a real PostgreSQL that sorts and folds case as elastigres does, with default settings for queries. */
 export async function startPostgres(options: ServiceOptions) {
   const bin = await installPostgres(options.log);
-  const port = await probePort();
+  const port = await reservePort();
   const url = `postgres://postgres@${loopback}:${port}/postgres`;
   const settings = { port, listen_addresses: loopback, unix_socket_directories: '', timezone: 'UTC', fsync: 'off' };
   const flags = Object.entries(settings).map(([name, value]) => `--${name}=${value}`);

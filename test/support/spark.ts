@@ -2,7 +2,7 @@
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import { loopback, probePort } from '#src/local/port.js';
+import { loopback, reservePort } from '#src/local/port.js';
 import { Supervised } from '#src/local/supervised.js';
 import { classpathOf, compileJava, javaCommand } from './maven.js';
 
@@ -28,7 +28,7 @@ export const openModules = [
 
 export async function startSpark(metastoreUri: string) {
   const classpath = await compileJava([javaSource('SparkReader')], await sparkClasspath());
-  const port = await probePort();
+  const port = await reservePort();
   const settings = {
     'user.timezone': 'UTC',
     'spark.master': 'local[1]',

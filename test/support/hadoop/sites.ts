@@ -1,6 +1,6 @@
 // The settings of the test cluster, which its daemons and its clients share.
 import { delimiter, join } from 'node:path';
-import { probePort } from '#src/local/port.js';
+import { reservePort } from '#src/local/port.js';
 import type { Kdc } from '../kdc.js';
 import { quickJvm } from '../maven.js';
 
@@ -10,7 +10,7 @@ export const nameService = 'cluster';
 export const storePassword = 'store-secret';
 export const loopbackOptions = ['-Djava.net.preferIPv4Stack=true', '--add-opens=java.base/java.net=ALL-UNNAMED'];
 
-export const freeAddress = async () => `localhost:${await probePort()}`;
+export const freeAddress = async () => `localhost:${await reservePort()}`;
 
 export function siteXml(site: Site) {
   const escaped = (value: Site[string]) => String(value).replaceAll('&', '&amp;').replaceAll('<', '&lt;');
