@@ -19,9 +19,6 @@ import type {
 import { answerSessionRequest } from './session-requests.js';
 import type { TableLedger } from './table-ledger.js';
 
-/** How long a canceled job may take to stop by itself before its worker is ended. */
-const CANCEL_GRACE_MS = 200;
-
 export interface Request {
   readonly job: EngineJob;
   readonly task: Task;
@@ -79,6 +76,7 @@ export class Engine {
   constructor(
     setup: Omit<WorkerSetup, 'cells' | 'feedPort' | 'answerPort'>,
     readonly tables: TableLedger,
+    private readonly cancelGraceMs: number,
   ) {
     const [feeds, answers] = [new MessageChannel(), new MessageChannel()];
     this.#feedPort = feeds.port1;
@@ -117,7 +115,7 @@ export class Engine {
       Atomics.store(this.#cells, Cell.canceledJob, id);
       this.#ring();
       for (const pump of pumps) pump.stop();
-      graceTimer = setTimeout(() => this.stop(), CANCEL_GRACE_MS);
+      graceTimer = setTimeout(() => this.stop(), this.cancelGraceMs);
     };
     const end = await new Promise<JobEnd | SqlError>((settle) => {
       const session = { user, database, processId, settings, transactionStart };

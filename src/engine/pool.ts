@@ -17,6 +17,8 @@ import { OidRegistry, TableLedger } from './table-ledger.js';
 import { ensureTemplate, readMetadata } from './template.js';
 
 export interface EngineOptions extends PoolLimits, MemoryLimits {
+  /** How long a canceled job may take to stop by itself before its worker is ended. */
+  readonly cancelGraceMs: number;
   /** The most bytes of one statement's rows that may wait for the client. */
   readonly spoolLimit: number;
   /** For the waiting rows of all statements together. */
@@ -37,11 +39,12 @@ function withDefaults(options: Partial<EngineOptions>): EngineOptions {
     maxEngines = defaults.runningStatements + 1,
     idleTimeoutMs = 60_000,
     jobsPerEngine = 20_000,
+    cancelGraceMs = 200,
     spoolLimit = 8 * 2 ** 30,
     spoolBudget = new Budget(defaults.spoolBytes),
     temporaryDirectory = tmpdir(),
   } = options;
-  const limits = { maxEngines, idleTimeoutMs, jobsPerEngine, spoolLimit };
+  const limits = { maxEngines, idleTimeoutMs, jobsPerEngine, cancelGraceMs, spoolLimit };
   for (const [name, value] of Object.entries(limits)) {
     if (!Number.isSafeInteger(value) || value < 1) throw new RangeError(`${name} must be a positive integer`);
   }
@@ -69,6 +72,7 @@ function executeTask({ sql, parameters, resultFormats, scans }: Execution): Exec
 function engineFactory(
   directory: string,
   firstTemplate: string,
+  cancelGraceMs: number,
   allowance: () => Pick<WorkerSetup, 'memory' | 'settings'>,
 ): () => Promise<Engine> {
   const oids = new OidRegistry();
@@ -85,7 +89,7 @@ function engineFactory(
       compiled,
       ...allowance(),
     };
-    const engine = new Engine(setup, new TableLedger(oids));
+    const engine = new Engine(setup, new TableLedger(oids), cancelGraceMs);
     void engine.exited.then(() => recordHeap(setup.memory, 0));
     engine.ready.then(
       (module) => (compiled ??= module),
@@ -128,7 +132,10 @@ export async function startEngines(options: Partial<EngineOptions> = {}): Promis
   const template = await ensureTemplate(scratch.path);
   const scheduler = new Scheduler(
     limits,
-    engineFactory(scratch.path, template, () => ({ memory: openAccount(heaps, limits), settings })),
+    engineFactory(scratch.path, template, limits.cancelGraceMs, () => ({
+      memory: openAccount(heaps, limits),
+      settings,
+    })),
   );
   const close = async (): Promise<void> => {
     await scheduler.close();

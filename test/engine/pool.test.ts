@@ -10,7 +10,7 @@ import { ScratchDirectory } from '#src/engine/scratch-directory.js';
 import { SqlError } from '#src/sql/error.js';
 import { deferred, drain, feed, integers, scanName, startPool, table } from './support.js';
 
-const { stream, rows, value } = await startPool({ maxEngines: 1, spoolLimit: 8 << 20 });
+const { stream, rows, value } = await startPool({ maxEngines: 1, spoolLimit: 8 << 20, cancelGraceMs: 600_000 });
 const reason = new SqlError('57014', 'canceled by the test');
 const isReason = (thrown: unknown) => thrown === reason;
 /** Only the engine that was given the table has it. */
@@ -76,11 +76,12 @@ test('closing a stream stops its statement and keeps its engine', async () => {
 });
 
 test('canceling a busy loop replaces its engine', async () => {
+  const pool = await startPool({ maxEngines: 1 });
   const controller = new AbortController();
   const sql = "DO $$ BEGIN RAISE NOTICE 'started'; LOOP END LOOP; END $$";
-  const looping = rows(sql, { ...marker, signal: controller.signal, notify: () => controller.abort(reason) });
+  const looping = pool.rows(sql, { ...marker, signal: controller.signal, notify: () => controller.abort(reason) });
   await assert.rejects(looping, isReason);
-  assert.equal(await value(HAS_MARKER), 'f');
+  assert.equal(await pool.value(HAS_MARKER), 'f');
 });
 
 test('a cancel drops rows that were spooled, and a canceled context runs nothing', async () => {
