@@ -25,7 +25,7 @@ export class Report {
   hasRejects = false;
   /** Of the directories that are being loaded, by table. */
   readonly underWay = new Map<string, { date: string; size: number; read: number; rows: number }>();
-  #drawnAt = 0;
+  #drawnAt = -Infinity;
 
   /** Without a file, only the terminal is told. */
   constructor(private readonly logFile?: string) {
