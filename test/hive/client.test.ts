@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
-import { after, test } from 'node:test';
+import { after, mock, test } from 'node:test';
 import { Metastore } from '#src/hive/metastore.js';
 import { openHiveTables } from '#src/hive/tables.js';
 import {
@@ -44,10 +44,11 @@ async function fake(answer: (method: string, socket: Socket) => void) {
 }
 
 type Address = Awaited<ReturnType<typeof fake>>;
-const settingsOf = (addresses: Address[], timeoutMs = 60_000) => ({ addresses, timeoutMs, framed: false, user: 'me' });
+const timeoutMs = 600_000;
+const settingsOf = (addresses: Address[]) => ({ addresses, timeoutMs, framed: false, user: 'me' });
 
-function client(addresses: Address[], timeoutMs?: number) {
-  const metastore = new Metastore(settingsOf(addresses, timeoutMs));
+function client(addresses: Address[]) {
+  const metastore = new Metastore(settingsOf(addresses));
   after(() => metastore.close());
   return metastore;
 }
@@ -95,7 +96,7 @@ test('a metastore older than Hive 2.3 is asked in the older way', async () => {
 
 const start = (method: string) => reply(method, {}).subarray(0, -1);
 const faults: [string, RegExp, (method: string, socket: Socket) => void][] = [
-  ['hangs', /no answer in 1 s/, () => {}],
+  ['hangs', /no answer in 600 s/, () => mock.timers.tick(timeoutMs)],
   ['hangs up in a reply', /closed the connection/, (method, socket) => socket.end(start(method))],
   ['is a web server', /binary protocol/, (_, socket) => socket.write('HTTP/1.1 400 Bad Request\r\n\r\n')],
   ['answers another call', /another call/, (_, socket) => socket.write(reply('other', {}))],
@@ -112,11 +113,12 @@ const faults: [string, RegExp, (method: string, socket: Socket) => void][] = [
 ];
 
 for (const [fault, message, answer] of faults) {
-  test(`a metastore that ${fault} is an outage, unless another answers`, async () => {
+  test(`a metastore that ${fault} is an outage, unless another answers`, async (t) => {
+    mock.timers.enable({ apis: ['setTimeout'] });
+    t.after(() => mock.timers.reset());
     const faulty = await fake(answer);
-    const timeoutMs = fault === 'hangs' ? 1000 : undefined;
-    await assert.rejects(client([faulty], timeoutMs).databaseNames(), { kind: 'outage', message });
-    assert.deepEqual(await client([faulty, healthy], timeoutMs && 3000).databaseNames(), ['db']);
+    await assert.rejects(client([faulty]).databaseNames(), { kind: 'outage', message });
+    assert.deepEqual(await client([faulty, healthy]).databaseNames(), ['db']);
   });
 }
 

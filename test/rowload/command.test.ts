@@ -96,7 +96,7 @@ test('a copy of the examples loads its own rows', async (t) => {
   cpSync('etc/loader', site.directory, { recursive: true });
   const edit = (name: string, change: (text: string) => string) =>
     writeFileSync(site.pathOf(name), change(readFileSync(site.pathOf(name), 'utf8')));
-  edit('basicConf/esParams.properties', (text) => text.replace('127.0.0.1:9200', clusterUrl()));
+  edit('basicConf/esParams.properties', (text) => `${text.replace(/^EsNodes=.*/m, '')}EsNodes=${clusterUrl()}\n`);
   for (const name of readdirSync(site.pathOf('tableConf')))
     edit(`tableConf/${name}`, (text) => text.replaceAll(/\b(CUSTOMERS|ORDERS|WEBLOGS)\b/g, `${site.name}$1`));
   const { status, stderr } = await site.command(['load', 'basicConf', 'tableConf', '--log-format', 'json']).ended;
@@ -166,7 +166,8 @@ test('with true it keeps scanning, also after a failed scan', async (t) => {
   const site = new Site(t);
   site.command(['load', 'basicConf', 'tableConf', 'true', '1']);
   await eventually(() => existsSync(join(site.directory, 'logs/hdfs2es.log')) && site.log() !== '');
-  await site.put({ '20190101/a': rowsOf([1]) });
+  await site.put({ '_new/a': rowsOf([1]) });
+  await site.files.rename(site.pathOf('in/_new'), site.pathOf('in/20190101'));
   await eventually(async () => (await site.lastDates()).length > 0);
   assert.match(site.log(), /ERROR .* is not a directory/);
   assert.deepEqual(await site.numbers(), [1]);
