@@ -5,7 +5,5 @@ import { startStage } from './support/stage.js';
 
 await runSuite({
   folder: 'test/clients',
-  // Some files change a table that others list.
-  flags: ['--test-concurrency=1'],
   start: () => installDrivers().then(() => startStage()),
 });

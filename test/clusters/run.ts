@@ -34,8 +34,7 @@ const isShort = !whole && command.args.length === 0;
 async function passesOn(name: string, env: NodeJS.ProcessEnv) {
   const files = isShort ? [...SHORT, ...(ALSO[name] ?? [])] : command.args.length > 0 ? command.args : WHOLE;
   const server = await servers.get(name)!();
-  // One file at a time, as some change the cluster's settings.
-  const runner = spawn(process.execPath, ['--import', 'tsx', 'test/run.ts', '--test-concurrency=1', ...files], {
+  const runner = spawn(process.execPath, ['--import', 'tsx', 'test/run.ts', ...files], {
     env: { ...env, ES_URL: server.url, OWN_CLUSTER: name, ...(isShort && { LARGE_CASES: 'none' }) },
     stdio: 'inherit',
   });

@@ -30,7 +30,8 @@ function testFiles(path: string) {
 }
 
 async function run({ folder, except = [], flags: ownFlags = [], start }: Suite, args: string[]) {
-  const flags = [...ownFlags, ...args.filter((arg) => arg.startsWith('-'))];
+  // Files share the servers, whose memory, scrolls and list of tables they would otherwise take from each other.
+  const flags = ['--test-concurrency=1', ...ownFlags, ...args.filter((arg) => arg.startsWith('-'))];
   const named = args.filter((arg) => !arg.startsWith('-'));
   const files =
     named.length > 0
@@ -39,7 +40,9 @@ async function run({ folder, except = [], flags: ownFlags = [], start }: Suite, 
   if (files.length === 0) throw new Error(`There are no *.test.ts files in ${named.join(', ') || folder}.`);
 
   const own = await start?.();
-  const env = { ...process.env, ...own?.env };
+  // Drivers would take a password, a time zone or options from PGPASSWORD and its kin.
+  const inherited = Object.entries(process.env).filter(([name]) => !/^PG[A-Z]/.test(name));
+  const env = { ...Object.fromEntries(inherited), ...own?.env };
   const [cluster, postgres] = await Promise.all([
     env.ES_URL ? undefined : startOpenSearch({ log }),
     env.PG_URL ? undefined : startPostgres({ log }),
