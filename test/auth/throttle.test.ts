@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setImmediate as turn } from 'node:timers/promises';
 import { LoginThrottle } from '#src/auth/throttle.js';
-import { eventually } from '../support/processes.js';
 
 const limits = { perUser: 3, perAddress: 5, recovery: 3_600_000 };
 const [right, wrong] = [() => turn(true), () => turn(false)];
@@ -35,8 +34,13 @@ test('logins at once all pass if right, and get no more checks if wrong', async 
   assert.deepEqual([await passed(right), await passed(wrong)], [20, 3]);
 });
 
-test('the allowance comes back', async () => {
+test('the allowance comes back', async (t) => {
+  let now = 0;
+  t.mock.method(performance, 'now', () => now);
   const throttle = new LoginThrottle({ ...limits, recovery: 300 });
   for (let i = 0; i < 3; i++) await throttle.attempt('::1', 'ann', wrong);
-  await eventually(() => throttle.attempt('::1', 'ann', right).catch(() => false));
+  now = 99;
+  await assert.rejects(throttle.attempt('::1', 'ann', right), throttled);
+  now = 100;
+  assert.equal(await throttle.attempt('::1', 'ann', right), true);
 });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer as createHttpServer } from 'node:http';
-import { createServer, type AddressInfo, type Server } from 'node:net';
+import { createServer, type Server } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { after, beforeEach, test } from 'node:test';
 import { Backoff, backoffDelay, retrying } from '#src/config/backoff.js';
@@ -34,8 +34,9 @@ function open(options: Partial<ClusterOptions> = {}) {
 }
 
 async function urlOf(server: Server) {
-  await once(server.listen(0, '127.0.0.1').unref(), 'listening');
-  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const port = await reservePort();
+  await once(server.listen(port, '127.0.0.1').unref(), 'listening');
+  return `http://127.0.0.1:${port}`;
 }
 
 /** Every `n` in order. `between` runs after each page. */
@@ -126,6 +127,15 @@ test('max-hits bounds each request, and not the result', async () => {
   assert.equal(JSON.parse(first.requests[0]!.body).size, 35);
 });
 
+/** Renews every half second. The cluster is asked for longer, so that a stalled test loses no snapshot. */
+function openRenewing() {
+  first.inject(any, (forward, request) => {
+    for (const part of ['path', 'body'] as const) request[part] = request[part].replace('1500ms', '10m');
+    return forward();
+  });
+  return open({ scrollKeepAlive: 1500 });
+}
+
 for (const [slices, pages] of [
   [1, 5],
   [2, SIZE / 50],
@@ -133,7 +143,7 @@ for (const [slices, pages] of [
   test(`a paused reader's scroll is kept alive: ${slices} slice(s), ${pages} pages ahead`, async () => {
     const continued = () => first.requests.filter(continuesScroll);
     const pause = (page: number) => page === 1 && eventually(() => continued().length >= pages);
-    assert.deepEqual(await readAll(open({ scrollKeepAlive: 1500 }), pause, slices), ALL);
+    assert.deepEqual(await readAll(openRenewing(), pause, slices), ALL);
     assert.equal(JSON.parse(continued()[0]!.body).scroll, '1500ms');
     await eventually(() => first.scrolls.open.size === 0);
   });
@@ -143,7 +153,7 @@ test("a paused reader's point in time is kept alive", async () => {
   const packing = { fields: ['n'], shards: 2, size: 100 };
   const search = { query: { match_all: {} }, fetch: {}, expected: SIZE, pageSize: 50, maxSlices: 1, packing };
   const decode = (reply: Buffer) => ({ count: reply.toString().split('+').length - 1 });
-  const target = { cluster: open({ scrollKeepAlive: 1500 }), index: 'config_nodes' };
+  const target = { cluster: openRenewing(), index: 'config_nodes' };
   const renewals = () => first.requests.filter(({ body }) => body.includes('match_none')).length;
   let total = 0;
   for await (const { count } of readHits(target, search, (reply, start) => decode(reply.subarray(start)))) {

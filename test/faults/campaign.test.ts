@@ -70,6 +70,16 @@ function temporaryFiles() {
   ];
 }
 
+function hasNoTemporaryFiles() {
+  try {
+    return temporaryFiles().length === 0;
+  } catch (error) {
+    // The directory of an idle engine was being removed.
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return false;
+    throw error;
+  }
+}
+
 interface Kind {
   weight: number;
   make: (client: WireClient) => Fault;
@@ -190,7 +200,7 @@ test(`${FAULTS} faulted queries each give the whole answer or an error, and leav
   }
 
   await requireAnswers(client, queries, 'after the faults');
-  await eventually(() => server.usage().engines.busy === 0 && temporaryFiles().length === 0);
+  await eventually(() => server.usage().engines.busy === 0 && hasNoTemporaryFiles());
   assert.equal(server.usage().spoolBytes, 0);
   assert.deepEqual(logged, []);
   t.diagnostic(JSON.stringify(tally));
@@ -231,10 +241,7 @@ test('a server that closes releases the scrolls and points in time of open curso
   for (const [i, columns] of ['n, note', 'n, k'].entries())
     await client.query(`BEGIN; DECLARE c${i} CURSOR FOR SELECT ${columns} FROM ${TABLE}; FETCH c${i}`);
   assert.deepEqual(new Set(forgottenSnapshots().map(({ kind }) => kind)), new Set(['scroll', 'pointInTime']));
-  const held = proxy.inject(
-    continuesScroll,
-    meanwhile(() => sleep(200)),
-  );
+  const held = proxy.inject(continuesScroll, () => new Promise(() => {}));
   const running = client.query(`SELECT n, note FROM ${TABLE}`);
   await eventually(() => held.hits > 0);
   await server.close();

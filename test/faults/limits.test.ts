@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
+import { EventEmitter } from 'node:events';
 import { after, test } from 'node:test';
+import { Worker } from 'node:worker_threads';
 import { startServer } from '#src/cli/server.js';
 import { clusterAt } from '#src/config/cluster-settings.js';
 import { operationSettings } from '#src/config/operation.js';
@@ -35,6 +37,9 @@ async function requireRefusal(sql: string, refusal: RegExp) {
 const text = (megabytes: number) => `repeat(repeat('x', ${MEGABYTE}), ${megabytes} + (random() * 0)::int)`;
 const rows = (megabytes: number) => `SELECT repeat('x', 1000) FROM generate_series(1, ${megabytes * 1000})`;
 
+/** An engine that has grown keeps its memory until its thread has ended. */
+const whenMemoryIsBack = () => eventually(() => server.usage().engineMemoryBytes < 300 * MEGABYTE);
+
 test('connections', async () => assert.match((await login()).greeting[0]!, /^FATAL 53300/));
 
 test("one statement's memory", async () => {
@@ -46,13 +51,14 @@ test("one statement's memory", async () => {
 });
 
 test("all statements' memory, which is given back when they end", async () => {
+  await whenMemoryIsBack();
   const hungry = `SELECT octet_length(${text(330)})`;
   const holding = other.query(`DO $$ BEGIN RAISE NOTICE 'held %', ${hungry.slice(7)}; PERFORM pg_sleep(600); END $$`);
   await eventually(() => server.usage().engineMemoryBytes > 450 * MEGABYTE && server.usage().engines.idle > 0);
   await requireRefusal(hungry, /^ERROR 53200 .*700 MB together \(elastigres.max-memory\)/);
   await other.cancel();
   await holding;
-  await eventually(() => server.usage().engineMemoryBytes < 300 * MEGABYTE);
+  await whenMemoryIsBack();
   assert.equal((await ask(client, hungry)).error, undefined);
 });
 
@@ -76,14 +82,17 @@ test('unread results and scrollable cursors share one spool, and give it back', 
   assert.equal(server.usage().spoolBytes, 0);
 });
 
-test('a long script is parsed beside other sessions, with the same results and errors', async () => {
+test('a long script is parsed beside other sessions, with the same results and errors', async (t) => {
   const padding = ' '.repeat(LONG_SCRIPT);
   assert.deepEqual((await ask(client, `SELECT 'é';${padding}SELECT 2`)).rows.length, 2);
   await requireRefusal(`SELECT${padding}FROM FROM`, new RegExp(`^ERROR 42601 .* at ${LONG_SCRIPT + 12}$`));
   await requireRefusal(`SELECT ${'1+'.repeat(LONG_SCRIPT)}1`, /^ERROR 54001/);
 
-  // The mistake is at the very end, so the script is active only while it is parsed.
-  const parsing = client.query(`SELECT ARRAY[${'1,'.repeat(1_000_000)}`);
+  // The parser's thread reports the mistake to nobody, so the script is being parsed until it is cancelled.
+  t.mock.method(Worker.prototype, 'emit', function (this: Worker, event: string, message?: { code?: string }) {
+    return message?.code !== '42601' && EventEmitter.prototype.emit.call(this, event, message);
+  });
+  const parsing = client.query(`SELECT${padding}FROM FROM`);
   await eventually(() => server.usage().sessions.active === 1);
   await client.cancel();
   assert.match((await parsing)[0]!, /^ERROR 57014/);

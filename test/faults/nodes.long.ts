@@ -86,7 +86,7 @@ async function laggingIndex(size: number) {
   const properties = { ...mappings.properties, k: { type: 'keyword', ignore_above: 10 } };
   const definition = {
     mappings: { properties },
-    settings: { refresh_interval: -1, 'routing.allocation.require._name': first.name },
+    settings: { 'routing.allocation.require._name': first.name },
   };
   const rows = Array.from({ length: size }, (_, n) => ({ n, k: `k${n % 3}`, m: n % 7 }));
   for (let serial = 0; ; serial++) {

@@ -123,11 +123,16 @@ test('SIGHUP points new sessions at the cluster that the file now names', async 
   proxy.reset();
   const later = await service.login();
   assert.ok((await later.query('SELECT count(*) FROM monitor_rows')).includes('D ["300"]'));
-  assert.deepEqual(proxy.requests, []);
+  // An earlier reload may still be greeting its cluster.
+  assert.deepEqual(
+    proxy.requests.filter(({ path }) => path !== '/'),
+    [],
+  );
   await service.reload(base);
 });
 
 test('SIGTERM ends idle sessions, lets running statements and open cursors finish, and exits', async () => {
+  await service.reload([...base, 'elastigres.shutdown-grace-time=10m']);
   const [running, fetching] = [await service.login(), await service.login()];
   await fetching.query('BEGIN; DECLARE c CURSOR FOR SELECT n FROM monitor_rows; FETCH c');
   let release!: () => void;

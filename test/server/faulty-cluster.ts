@@ -4,6 +4,7 @@ import { atEnd, connect, fields, range, serve } from './support.js';
 
 export const SIZE = 2400;
 export const PAGE_SIZE = 200;
+export const SLICES = 2;
 
 /** A server behind a proxy, and an index large enough for two slices of several pages. */
 export async function faultyCluster(index: string, { hasPointsInTime = false } = {}) {
@@ -15,7 +16,7 @@ export async function faultyCluster(index: string, { hasPointsInTime = false } =
   const documents = range(SIZE).map((n) => ({ n, k: `k${n % 3}`, m: n % 500, price: 0.1, pad }));
   const [url] = await Promise.all([
     serve({ clusterUrl: proxy.url, pageSize: PAGE_SIZE }),
-    createIndex(index, { mappings, settings: { number_of_shards: 2 } }, documents),
+    createIndex(index, { mappings, settings: { number_of_shards: SLICES } }, documents),
   ]);
   let stars = '';
   /** A name for the index that the server has not met, and so knows no facts about. */

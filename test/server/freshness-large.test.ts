@@ -15,7 +15,8 @@ const db = await connect(await serve());
 const mappings = fields({ n: 'integer', early: 'text', late: 'text', counted: 'text' });
 const [declareScenarios] = await Promise.all([
   loadScenarios(db, 'fresh_large', SIZE),
-  createIndex('fresh_texts', { mappings }, [
+  // An asynchronous translog would report these writes as done only some seconds later.
+  createIndex('fresh_texts', { mappings, settings: { 'translog.durability': 'request' } }, [
     { n: 0, early: ['x', 'y'] },
     ...range(SIZE).map((n) => `{"n":${n}}`),
     { n: 0, late: ['x', 'y'], counted: ['x', 'y'] },

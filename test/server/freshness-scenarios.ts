@@ -24,7 +24,7 @@ export async function loadScenarios(db: Connection, index: string, size: number)
   });
   const usual = { tag: 'a', twice: 'a', short: 'a', title: 'a', full: 1, big: 1, price: 0.5, word: 'a', plain: 'a' };
   const documents = range(size).map((i) => (i === 1 ? { ...usual, loose: { n: 7 } } : usual));
-  await createIndex(index, { mappings, settings: { number_of_shards: 2, refresh_interval: -1 } }, documents);
+  await createIndex(index, { mappings, settings: { number_of_shards: 2 } }, documents);
 
   const lines = (sql: string) => db.lines(sql.replace('$table', index));
   /** Replaces the second document, so that the number of documents stays the same. */

@@ -1,19 +1,19 @@
 import assert from 'node:assert/strict';
-import { describe, test } from 'node:test';
+import { describe, test, type TestContext } from 'node:test';
 import { serialize } from 'pg-protocol';
 import { eventually } from '../support/processes.js';
 import { alter, continuesScroll, opensScroll, type ProxiedRequest } from '../support/proxy.js';
 import { WireClient } from '../support/wire-client.js';
-import { faultyCluster, PAGE_SIZE, SIZE } from './faulty-cluster.js';
+import { faultyCluster, PAGE_SIZE, SIZE, SLICES } from './faulty-cluster.js';
 import { connect } from './support.js';
 
 const { proxy, url, db } = await faultyCluster('scrolls_rows');
 
-function clears(name: string, run: () => Promise<unknown>) {
-  test(name, async () => {
+function clears(name: string, run: (t: TestContext) => Promise<unknown>) {
+  test(name, async (t) => {
     await db.rows('SELECT n, pad FROM scrolls_rows LIMIT 1');
     proxy.reset();
-    await run();
+    await run(t);
     await eventually(() => proxy.scrolls.seen.size > 0 && proxy.scrolls.open.size === 0);
     assert.deepEqual([...proxy.scrolls.open], []);
   });
@@ -27,9 +27,11 @@ async function interrupted(
 ) {
   const client = await WireClient.login(url);
   let interruption: Promise<unknown> | undefined;
+  // A scroll that the cluster is slow to open is cut off, and so never named.
+  const whenAllOpen = () => eventually(() => proxy.scrolls.seen.size === SLICES);
   proxy.inject(
     isHeld,
-    alter(() => (interruption ??= Promise.resolve(interrupt(client)))),
+    alter(() => (interruption ??= whenAllOpen().then(() => interrupt(client)))),
   );
   const replies = await client.query(sql);
   client.close();
@@ -58,14 +60,17 @@ for (const [path, sql] of Object.entries({
       });
       clears(`a disconnect during a ${moment} page`, () => interrupted(sql, isHeld, (client) => client.close()));
     }
-    clears('a statement time-out', async () => {
-      const timed = await connect(url, { statement_timeout: '700' });
+    clears('a statement time-out', async (t) => {
+      const timed = await connect(url, { statement_timeout: '1h' });
+      const { mock } = t.mock.method(globalThis, 'setTimeout');
+      const timeOut = () => mock.calls.find(({ arguments: [, delay] }) => delay === 3_600_000)!.arguments[0]!();
       const { promise: failed, resolve } = deferred();
       proxy.inject(
         continuesScroll,
-        alter(() => failed),
+        alter(() => (timeOut(), failed)),
       );
-      assert.equal((await timed.failure(sql).finally(resolve)).code, '57014');
+      const { code, message } = await timed.failure(sql).finally(resolve);
+      assert.deepEqual([code, message], ['57014', 'canceling statement due to statement timeout']);
     });
     for (const [ending, end] of Object.entries({ CLOSE: 'CLOSE c', ROLLBACK: 'ROLLBACK', 'a disconnect': undefined })) {
       clears(`${ending} with a cursor open`, async () => {

@@ -5,6 +5,7 @@ import { serialize } from 'pg-protocol';
 import type { Engines } from '#src/engine/contract.js';
 import { startEngines } from '#src/engine/pool.js';
 import type { ListenOptions } from '#src/session/listener.js';
+import { eventually } from '../support/processes.ts';
 import { rawMessage, WireClient } from '../support/wire-client.ts';
 import { bind, describePortal, describeStatement, execute, parse } from './transcript.ts';
 import { startWatchedServer } from './watched-server.ts';
@@ -22,10 +23,6 @@ async function setUp(t: TestContext, options: Partial<ListenOptions> = {}) {
     return server.close();
   });
   return { server, login, client: await login() };
-}
-
-async function eventually(holds: () => unknown) {
-  while (!holds()) await sleep(5);
 }
 
 /** The severities and SQLSTATEs of the errors among some replies. */
@@ -108,12 +105,17 @@ test('nothing is pulled for a client that does not read, and it can still be can
 });
 
 test('timeouts', async (t) => {
-  const { server, client, login } = await setUp(t, { limits: { loginTimeoutMs: 300 } });
+  const { client, login } = await setUp(t);
   const replies = await client.query(`SET statement_timeout = '50ms'; ${slow}`);
   assert.equal(replies.at(-2), 'ERROR 57014 canceling statement due to statement timeout');
   await client.query('BEGIN; SET idle_in_transaction_session_timeout = 20');
   assert.deepEqual(errors(await client.until('')), ['FATAL 25P03']);
   assert.deepEqual(errors(await (await login({ idle_session_timeout: '20' })).until('')), ['FATAL 57P05']);
+});
+
+test('a client that never logs in is sent away', async (t) => {
+  const server = await startWatchedServer(engines, { limits: { loginTimeoutMs: 20 } });
+  t.after(() => server.close());
   assert.deepEqual(errors(await (await WireClient.open(server.url)).until('')), ['FATAL 57014']);
 });
 

@@ -34,6 +34,10 @@ async function tour(t: TestContext, url: string) {
   const replies = [await ask(client, `${activity} WHERE pid = pg_backend_pid()`)];
   for (const sql of ["SELECT 'é'", 'BEGIN']) {
     await other.query(sql);
+    // PostgreSQL starts to wait a moment after it has answered.
+    await eventually(
+      async () => (await ask(client, `${activity} WHERE pid = ${pid} AND wait_event = 'ClientRead'`)).length,
+    );
     replies.push(await ask(client, `${activity} WHERE pid = ${pid}`));
   }
   client.send(

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { reservePort } from '#src/local/port.js';
 import { clusterUrl } from './services.js';
 
 export interface ProxiedRequest {
@@ -18,7 +18,7 @@ export interface ProxiedReply {
   hangUpAfter?: number;
 }
 
-/** Answers in the cluster's place, perhaps after asking it through `forward`. */
+/** Answers in the cluster's place, perhaps after asking it through `forward`, which sends `request` as it is by then. */
 export type Fault = (
   forward: () => Promise<ProxiedReply>,
   request: ProxiedRequest,
@@ -42,7 +42,8 @@ export class FaultProxy {
   readonly #released = new Set<string>();
   #rules: Rule[] = [];
   #port = 0;
-  readonly #server = createServer((request, response) => {
+  // It hangs up only when told to, and not on a connection that has been idle for a while.
+  readonly #server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
     this.#answer(request, response).catch(() => response.destroy());
   });
 
@@ -57,8 +58,8 @@ export class FaultProxy {
 
   /** After `stop`, it comes back on the same port. */
   async start() {
+    this.#port ||= await reservePort();
     await once(this.#server.listen(this.#port, '127.0.0.1'), 'listening');
-    this.#port = (this.#server.address() as AddressInfo).port;
     return this;
   }
 
@@ -84,7 +85,7 @@ export class FaultProxy {
 
   async #answer(incoming: IncomingMessage, response: ServerResponse) {
     const request = { method: incoming.method!, path: incoming.url!, body: await text(incoming) };
-    this.requests.push(request);
+    this.requests.push({ ...request });
     const rule = this.#rules.find(({ matches, times, hits }) => hits < times && matches(request));
     if (rule) rule.hits++;
     const forward = () => this.#forward(request);

@@ -51,7 +51,13 @@ export async function createIndex(
   documents: unknown[] = [],
 ) {
   await cluster('DELETE', `${name}?ignore_unavailable=true`);
-  const settings = { number_of_replicas: 0, 'translog.durability': 'async', ...definition.settings };
+  // Refreshes by the clock would cut a slow load into more segments, whose merging reorders the documents.
+  const settings = {
+    number_of_replicas: 0,
+    'translog.durability': 'async',
+    refresh_interval: -1,
+    ...definition.settings,
+  };
   await cluster('PUT', name, { ...definition, settings });
   const lines = documents.map(
     (document, i) =>
