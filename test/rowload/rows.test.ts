@@ -175,6 +175,9 @@ const ambiguous: [RegExp, string, Partial<RowFormat>?][] = [
   [/3 cells, but Fields names 2\. Set Quote/, '"Smith, John",y'],
   [/each cell is in quotes\. Set Quote/, '"x","y"'],
   [/cell 2 is quoted as in CSV\. Set Quote/, 'x,"a ""b"" c"'],
+  [/IdField a is empty/, '  ,y', { idField: 'a' }],
+  [/quote that opens cell 2 is not closed/, 'first,"second\nx,y\n', { hasHeader: true, quote: '"' }],
+  [/cell 3 goes on after its closing quote/, 'a,b,"\nx,y\nz,"w"\n', { quote: '"' }],
   [/IdField a is a number that a spreadsheet has rounded/, '1.23457E+15,y', { idField: 'a' }],
 ];
 for (const [message, content, format] of ambiguous) {
@@ -191,6 +194,14 @@ test('quotes that may be text are kept with a warning, and all are kept if the u
   assert.match(doubted.warning!, /some cells are in quotes, which were kept/);
   const { documents, warning } = await encode('"x","a ""b"" c"', { hasLiteralQuotes: true });
   assert.deepEqual([documents, warning], [[{ a: '"x"', b: '"a ""b"" c"' }], undefined]);
+});
+
+test('lines inside quotes are counted, whatever ends them', async () => {
+  for (const lineEnd of ['\n', '\r\n', '\r'])
+    for (const chunkSize of [1, 1000]) {
+      const { rejects } = await encode(['x,"1', '', '3"', 'few'].join(lineEnd), { quote: '"' }, chunkSize);
+      assert.equal(rejects[0].line, 4);
+    }
 });
 
 test('a whole number is one id, however it is spelled', async () => {
@@ -222,6 +233,7 @@ const unreadable: [RegExp, string | Buffer, Partial<RowFormat>?][] = [
   [/header is in quotes\. Set Quote/, `"a","b"\n${clean}`],
   [/starts with sep=; but FieldSplit is ,/, 'sep=;\nx;y'],
   [/is a workbook/, Buffer.from('d0cf11e0a1b1', 'hex')],
+  [/line 3 is not closed/, `x,"y\r"\rx,"${'y,z\r'.repeat(MAX_ROW_BYTES / 4 + 1)}`, { quote: '"' }],
   [/line 2 is not closed/, `x,y\nx,"${'y,z\n'.repeat(MAX_ROW_BYTES / 4 + 1)}`, { quote: '"' }],
 ];
 for (const [message, content, format] of unreadable)

@@ -94,8 +94,8 @@ export class RowEncoder {
   #encodeUtf8(bytes: Buffer, start: number, end: number, offset: number, body: BulkBody): Unfit | undefined {
     const cells = this.#cells;
     let problem = cells.split(bytes, start, end);
-    if (problem === undefined && this.layout.isBlank()) return undefined;
-    if (this.layout.isHeading(bytes, start, end)) return undefined;
+    // A header whose quoting is wrong may have swallowed rows.
+    if (problem === undefined && (this.layout.isBlank() || this.layout.isHeading(bytes, start, end))) return undefined;
     if (!cells.isAscii && !isUtf8(bytes.subarray(start, end)))
       problem =
         'the row is not UTF-8 text. If the file is in another encoding, name it in Encoding, as in windows-1252';
@@ -119,7 +119,8 @@ export class RowEncoder {
     if (id < 0) return undefined;
     const { bytes, starts, ends } = this.#cells;
     const { idField } = this.format;
-    if (this.#isAbsent(id)) return `the IdField ${idField} is empty`;
+    const isBlank = bytes[starts[id]!]! <= Char.space && this.#cells.text(id).trim() === '';
+    if (isBlank || this.#isAbsent(id)) return `the IdField ${idField} is empty`;
     if (ends[id]! - starts[id]! > MAX_ID_BYTES) return `the IdField ${idField} is over ${MAX_ID_BYTES} bytes`;
     if (bytes[ends[id]! - 3] === Char.plus && ROUNDED_NUMBER.test(this.#cells.text(id)))
       return `the IdField ${idField} is a number that a spreadsheet has rounded. Export that column as text`;

@@ -28,6 +28,7 @@ export class RecordReader {
   readonly #delimiter: number;
   #chunk = EMPTY;
   #chunkOffset = 0;
+  #byteBefore: number | undefined;
   #at = 0;
   #nextFeed = -1;
   #nextReturn = -1;
@@ -50,6 +51,7 @@ export class RecordReader {
 
   push(chunk: Buffer): void {
     this.#chunkOffset += this.#chunk.length;
+    this.#byteBefore = this.#chunk.at(-1) ?? this.#byteBefore;
     this.#chunk = chunk;
     this.#at = 0;
     this.#nextFeed = this.#nextReturn = -1;
@@ -126,7 +128,7 @@ export class RecordReader {
       const byte = chunk[at]!;
       if (state === 'quoted') {
         if (byte === this.#quote) state = 'after-quote';
-        else if (byte === LF) this.#lineEnds++;
+        else if (byte === CR || (byte === LF && (at > 0 ? chunk[at - 1] : this.#byteBefore) !== CR)) this.#lineEnds++;
       } else if (byte === LF || byte === CR) break;
       else if (byte === this.#delimiter) state = 'cell-start';
       else if (byte === this.#quote && state !== 'plain') state = 'quoted';
