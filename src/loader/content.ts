@@ -36,14 +36,18 @@ export async function* storedBytes(
   if (left > 0) throw new Error(`cannot read ${path}: it became shorter while it was being read`);
 }
 
-async function* gunzipped({ path }: StoredFile, stored: Bytes): AsyncGenerator<Buffer> {
+async function* gunzipped({ path, length }: StoredFile, stored: Bytes): AsyncGenerator<Buffer> {
+  const damaged = (problem: string): Error => new Error(`cannot read ${path}: it is not whole gzip (${problem})`);
+  const gunzip = createGunzip({ chunkSize: 1 << 17 });
   try {
     // A failure of either stream reaches us through the last.
-    yield* pipeline(Readable.from(stored, { objectMode: false }), createGunzip({ chunkSize: 1 << 17 }), () => {});
+    yield* pipeline(Readable.from(stored, { objectMode: false }), gunzip, () => {});
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
-    throw code?.startsWith('Z_') ? new Error(`cannot read ${path}: it is not whole gzip (${message})`) : error;
+    throw code?.startsWith('Z_') ? damaged(message) : error;
   }
+  // Node stops quietly at a zero after a member, whatever follows it.
+  if (gunzip.bytesWritten < length) throw damaged(`zeros follow its first ${gunzip.bytesWritten} bytes`);
 }
 
 function unpacked(file: StoredFile, stored: Bytes): Bytes {

@@ -4,13 +4,13 @@ import { ahead, CONCURRENT_REQUESTS } from '../hdfs/ahead.js';
 import { readDirectory, type Directory } from './directories.js';
 import { periodOf } from './periods.js';
 import type { TableSettings } from './settings/tables.js';
-import { isSameFile, type DateRecord, type FileRecord, type Status } from './status.js';
+import { isSameFile, type DatedRecord, type DateRecord, type FileRecord, type Status } from './status.js';
 import { datesOf, pendingFiles, type Step, type TableLoad } from './table-load.js';
 
 export interface Plan {
   readonly steps: readonly Step[];
-  /** Dates that the status has passed, and that we neither loaded nor have noted as skipped. */
-  readonly newlySkipped: readonly string[];
+  /** What a later scan could no longer tell: that a date was skipped, or that its index is older than the status. */
+  readonly notes: readonly DatedRecord[];
 }
 
 export const stalePaths = ({ files }: Step): string[] => Object.keys(files).filter((path) => files[path]!.hasStaleRows);
@@ -39,13 +39,11 @@ function replacedFiles(load: TableLoad, { date, files }: Directory, known: Step[
 interface History {
   readonly record: DateRecord | undefined;
   readonly isPast: boolean;
-  /** The index was there before the status was, so nothing says which files it holds. */
-  readonly isUnknown: boolean;
   readonly indexUuid: string | undefined;
 }
 
 function filesOf(load: TableLoad, directory: Directory, history: History): Step['files'] {
-  const { record, isPast, isUnknown, indexUuid } = history;
+  const { record, isPast, indexUuid } = history;
   const known = record?.files ?? {};
   // A loaded date after the last date means that the user moved the status back, perhaps to read the files another way.
   const isReset = record?.state === 'loaded' && !isPast;
@@ -59,7 +57,7 @@ function filesOf(load: TableLoad, directory: Directory, history: History): Step[
     else
       files[file.path] = {
         ...stampOf(file),
-        hasStaleRows: (hasPositionIds && (before ? !isIntact : isUnknown)) || undefined,
+        hasStaleRows: (hasPositionIds && (before ? !isIntact : record?.hasStaleRows)) || undefined,
       };
   }
   return files;
@@ -69,8 +67,9 @@ export async function planIncremental(load: TableLoad, status: Status): Promise<
   const { table, input, indices, report } = load;
   const { lastDate = '', records } = status;
   const ours = [...records].flatMap(([date, { state }]) => (state === 'skipped' ? [] : date)).sort();
+  const notes = new Map<string, DateRecord>();
   const recordOf = (date: string): DateRecord | undefined => {
-    const found = records.get(date);
+    const found = notes.get(date) ?? records.get(date);
     // Ids follow from paths, so the files of a moved InputPath would all seem new.
     return found?.input === input.base && found.state !== 'skipped' ? found : undefined;
   };
@@ -81,6 +80,14 @@ export async function planIncremental(load: TableLoad, status: Status): Promise<
   const skipped = dates.filter(isSkipped);
   const wanted = dates.filter((date) => !isSkipped(date));
   const uuids = new Map<string, string | undefined>();
+  const uuidOf = async (index: string): Promise<string | undefined> => {
+    if (!uuids.has(index)) uuids.set(index, await indices.uuidOf(index));
+    return uuids.get(index);
+  };
+  const blank = { input: input.base, files: {} };
+  for (const date of skipped) if (!records.has(date)) notes.set(date, { ...blank, state: 'skipped' });
+  for (const date of records.size === 0 && table.format.idField === undefined ? wanted : [])
+    if (await uuidOf(indexOf(table, date))) notes.set(date, { ...blank, state: 'loading', hasStaleRows: true });
   const steps: Step[] = [];
   for await (const directory of ahead(wanted, CONCURRENT_REQUESTS, (date) => readDirectory(input, date))) {
     const { date } = directory;
@@ -92,14 +99,12 @@ export async function planIncremental(load: TableLoad, status: Status): Promise<
       break;
     }
     const index = indexOf(table, date);
-    if (!uuids.has(index) && record?.state !== 'loaded') uuids.set(index, await indices.uuidOf(index));
-    const indexUuid = uuids.get(index);
-    const isUnknown = records.size === 0 && indexUuid !== undefined;
-    const files = filesOf(load, directory, { record, isPast, isUnknown, indexUuid });
+    const indexUuid = record?.state === 'loaded' ? undefined : await uuidOf(index);
+    const files = filesOf(load, directory, { record, isPast, indexUuid });
     const step = { directory, index, files, isLate: isPast && record?.state === 'loaded' };
     const hasWork = !step.isLate || pendingFiles(step).length > 0 || stalePaths(step).length > 0;
     if (directory.files.length === 0 ? !record : hasWork) steps.push(step);
   }
   if (skipped.length > 0) report.ignored(skipped, `StatusConfig was already at ${lastDate}. Move it back to load more`);
-  return { steps, newlySkipped: skipped.filter((date) => !records.has(date)) };
+  return { steps, notes: [...notes] };
 }

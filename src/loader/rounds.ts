@@ -76,6 +76,8 @@ async function loadDate(
     if (size >= SMALL_JOB) await status.write([recordOf(load, soFar)]);
   });
   if (await hasChanged(load.input, directory)) {
+    // Another loader may have recorded the new files, before our rows of the old ones landed.
+    await status.write([recordOf(load, step)]);
     load.report.waiting(directory.date, 'it changed during the load');
     return undefined;
   }

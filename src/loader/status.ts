@@ -29,6 +29,8 @@ export interface DateRecord {
   readonly input: string;
   readonly index?: string;
   readonly indexUuid?: string;
+  /** The index was there before the status was, so it may hold rows of an earlier version of any file. */
+  readonly hasStaleRows?: boolean;
   /** By path. */
   readonly files: Readonly<Record<string, FileRecord>>;
 }

@@ -75,6 +75,38 @@ for (const deleted of [undefined, 'status/20190102', 'status']) {
   });
 }
 
+for (const sign of ['_temporary/part', '_SUCCESS']) {
+  test(`a rewritten file leaves no old row, though the status was deleted while its date held only ${sign}`, async (t) => {
+    const site = new Site(t);
+    await site.put({ '20190101/a': rowsOf([1]), '20190102/a': rowsOf([2, 3]), '20190103/a': rowsOf([4, 5]) });
+    await site.load();
+    await Promise.all(['status', 'in/20190102/a'].map(site.remove));
+    await site.put({ [`20190102/${sign}`]: '', '20190103/a': rowsOf([4, 5], 'longer') });
+    await site.load();
+    await site.remove('in/20190102');
+    await site.put({ '20190102/a': rowsOf([2, 3], 'longer') });
+    await site.load();
+    assert.deepEqual(await site.numbers(), range(1, 6));
+    assert.match(await site.load(), /files=0/);
+  });
+}
+
+test("a stalled loader's rows of a file that another has loaded anew meanwhile are removed", async (t) => {
+  const proxy = await startProxy(t);
+  const site = new Site(t, { parameters: { EsNodes: proxy.url } });
+  await site.put({ '20190101/a': rowsOf([1, 2]) });
+  const { reached, release } = hold(proxy, isBulk);
+  const stalled = site.load();
+  await reached;
+  await site.put({ '20190101/a': rowsOf([3, 4], 'longer') });
+  await site.load();
+  release();
+  assert.match(await stalled, /changed during the load/);
+  await site.load();
+  await cluster('POST', `${site.name}/_refresh`);
+  assert.deepEqual(await site.numbers(), [3, 4]);
+});
+
 test('deleting the last date loads again, without doubling rows or rejects', async (t) => {
   const site = new Site(t);
   await site.put({ '20190101/a': `${rowsOf([1])}bad,row\n`, '20190102/a': rowsOf([2]) });
@@ -151,6 +183,15 @@ test('truncated gzip fails the table, indexes no cut row, and loads once it is w
   await site.put({ '20190101/a.gz': whole });
   await site.load();
   assert.deepEqual(await site.numbers(), range(0, 3000));
+});
+
+test('gzip that goes on after a run of zeros fails the table', async (t) => {
+  const site = new Site(t);
+  for (const zeros of [8, 1 << 20]) {
+    const padded = Buffer.concat([gzipSync(rowsOf([1])), Buffer.alloc(zeros)]);
+    await site.put({ '20190101/a.gz': Buffer.concat([padded, gzipSync(rowsOf([2]))]) });
+    assert.match(await site.load(1), /a\.gz: it is not whole gzip/);
+  }
 });
 
 test('with an IdField the latest row of a key wins, whichever arrives last', async (t) => {
