@@ -12,7 +12,7 @@ export interface Projection {
   readonly project: Project;
   /** Why some values cannot be read; empty if all can. */
   readonly conflicts: readonly string[];
-  /** The writer's fields that the reader lacks. */
+  /** The writer's fields that the reader lacks, and the symbols that it reads as its default. */
   readonly dropped: readonly string[];
 }
 
@@ -30,10 +30,10 @@ function describe(type: AvroType): string {
   return logical?.name ?? (type.kind === 'fixed' ? `fixed(${type.size})` : type.kind);
 }
 
-/** The same bytes are another value under another unit or scale. */
+/** The same bytes are another value under another unit or scale, and a decimal's are not its text. */
 function changesMeaning(writer: AvroType, reader: AvroType): boolean {
   const [from, to] = [writer, reader].map((type) => ('logical' in type ? type.logical : undefined));
-  if (!from || !to) return false;
+  if (!from || !to) return writer.kind !== reader.kind && (from ?? to)?.name === 'decimal';
   return from.name !== to.name || from.scale !== to.scale || (from.precision ?? 0) > (to.precision ?? 0);
 }
 
@@ -49,6 +49,12 @@ function branchFor(writer: AvroType, branches: readonly AvroType[]): AvroType | 
     alike.find((branch) => shortName(branch) === shortName(writer)) ??
     branches.find(({ kind }) => PROMOTIONS[writer.kind]?.includes(kind))
   );
+}
+
+/** A type may be renamed, unless only its name tells it from another branch of its union. */
+function losesName(branch: AvroType, branches: readonly AvroType[], reader: AvroType): boolean {
+  if (!branches.some((other) => other !== branch && other.kind === branch.kind)) return false;
+  return !(reader.kind === 'union' ? reader.branches : [reader]).some((type) => shortName(type) === shortName(branch));
 }
 
 function copying(type: AvroType): Project {
@@ -67,7 +73,11 @@ class Resolver {
 
   resolve(writer: AvroType, reader: AvroType, path: string): Project {
     if (writer.kind === 'union') {
-      const branches = writer.branches.map((branch) => this.resolve(branch, reader, path));
+      const branches = writer.branches.map((branch) =>
+        losesName(branch, writer.branches, reader)
+          ? this.conflict(`${path || 'the value'} can no longer be ${shortName(branch)}`)
+          : this.resolve(branch, reader, path),
+      );
       return (input, out) => branches[input.choice(branches.length)]!(input, out);
     }
     if (reader.kind === 'union') {
@@ -103,6 +113,7 @@ class Resolver {
     if (writer.kind === 'enum' && reader.kind === 'enum') {
       const symbols = writer.symbols.map((symbol): Project => {
         const index = reader.symbols.indexOf(reader.symbols.includes(symbol) ? symbol : (reader.default ?? symbol));
+        if (index >= 0 && reader.symbols[index] !== symbol) this.dropped.push(`the symbol ${symbol} of ${path}`);
         return index < 0 ? this.conflict(`${path} can no longer be ${symbol}`) : (_, out) => out.integer(index);
       });
       return (input, out) => symbols[input.choice(symbols.length)]!(input, out);

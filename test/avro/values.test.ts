@@ -123,10 +123,15 @@ test('projects as another reader resolves: fields dropped, added, reordered and 
 
 const decimal = (scale: number) => ({ type: 'bytes', logicalType: 'decimal', precision: 9, scale });
 const timestamp = (unit: string) => ({ type: 'long', logicalType: `timestamp-${unit}` });
+const [added, removed] = ['Added', 'Removed'].map((name) => record(name, { id: 'int' }));
 for (const [from, to, conflict] of [
   ['long', 'int', 'field a is long, which cannot be read as int'],
   [['null', 'int'], 'int', 'field a is null, which cannot be read as int'],
   [decimal(2), decimal(3), 'field a is decimal(9,2), which cannot be read as decimal(9,3)'],
+  [decimal(2), 'string', 'field a is decimal(9,2), which cannot be read as string'],
+  ['string', ['null', decimal(2)], 'field a is string, which cannot be read as decimal(9,2)'],
+  [[added, removed], added, 'field a can no longer be Removed'],
+  [[added, removed], ['null', removed], 'field a can no longer be Added'],
   [timestamp('millis'), timestamp('micros'), 'field a is timestamp-millis, which cannot be read as timestamp-micros'],
   [types.color, { ...types.color, symbols: ['red'] }, 'field a can no longer be green'],
 ] as const)

@@ -86,6 +86,31 @@ test('without versions, the schema with more fields or wider types is the newer'
   assert.match(bad.join(), /^4: .*field a is int, which cannot be read as string/);
 });
 
+test("a decimal that becomes a string is refused, and its characters are not stored as a decimal's bytes", async () => {
+  const json = (price: object) =>
+    JSON.stringify({ schema: { type: 'struct', fields: [{ field: 'price', ...price }] }, payload: { price: '12' } });
+  const decimal = { type: 'bytes', name: 'org.apache.kafka.connect.data.Decimal', parameters: { scale: '2' } };
+  const values = [json(decimal).replace('"12"', '12'), json({ type: 'string' })];
+  const { rows, bad } = await store({ 'schema.compatibility': 'BACKWARD' }, values);
+  assert.deepEqual(rows, [{ price: Buffer.from('04b0', 'hex') }]);
+  assert.match(bad.join(), /^1: .*field price is decimal\(38,2\), which cannot be read as string/);
+});
+
+test("a symbol that the table's enum lacks is kept by a new schema, or else its loss is told", async () => {
+  const sized = (...symbols: string[]) =>
+    record({ name: 'size', type: { type: 'enum', name: 'Size', symbols, default: 's' } });
+  // Under subjects of their own, both have the version 1.
+  const values = [
+    registry.serializer('few', sized('s'))({ size: 's' }),
+    registry.serializer('more', sized('s', 'l'))({ size: 'l' }),
+  ];
+  const backward = await store({ ...avro, 'schema.compatibility': 'BACKWARD' }, values);
+  assert.deepEqual(backward.rows, [{ size: 's' }, { size: 'l' }]);
+  const forward = await store({ ...avro, 'schema.compatibility': 'FORWARD' }, values);
+  assert.deepEqual(forward.rows, [{ size: 's' }, { size: 's' }]);
+  assert.match(forward.warnings.join(), /lose the symbol l of field size/);
+});
+
 test('a file keeps the logical types and properties of the registered schema', async () => {
   const schema = record({ name: 'at', type: { type: 'long', logicalType: 'timestamp-micros' }, doc: 'when', mine: 1 });
   const { files } = await store(avro, [registry.serializer('other', schema)({ at: big })]);
