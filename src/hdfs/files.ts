@@ -1,6 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { posix } from 'node:path';
-import type { Chunks, Content, FileStatus, FileSystem, ReadOptions } from './contract.js';
+import {
+  failedWith,
+  type Chunks,
+  type Content,
+  type FileStatus,
+  type FileSystem,
+  type ReadOptions,
+} from './contract.js';
 
 export function chunksOf(content: Content): Chunks {
   if (typeof content === 'function') return content();
@@ -17,6 +24,13 @@ export async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]>
   return all;
 }
 
+export async function listIfAny(files: FileSystem, path: string): Promise<FileStatus[]> {
+  return files.list(path).catch((error: unknown) => {
+    if (failedWith(error, 'not-found')) return [];
+    throw error;
+  });
+}
+
 export async function readWhole(files: FileSystem, path: string, options?: ReadOptions): Promise<Buffer> {
   return Buffer.concat(await collect(files.read(path, options)));
 }
@@ -31,4 +45,11 @@ export async function publish(files: FileSystem, path: string, content: Content)
     await files.delete(temporary).catch(() => {});
     throw error;
   }
+}
+
+/** Of those who race to publish one path, one succeeds. It is for the caller to read what is there. */
+export async function offer(files: FileSystem, path: string, text: string): Promise<void> {
+  await publish(files, path, text).catch((error: unknown) => {
+    if (!failedWith(error, 'exists')) throw error;
+  });
 }

@@ -4,6 +4,7 @@ import { failedWith, type FileSystemOptions } from './contract.js';
 const DEFAULT_PATIENCE = 120_000;
 /** About three seconds, which a fail-over may take. */
 const QUIET_FAILURES = 6;
+const NOTICE_INTERVAL = 60_000;
 
 /** One call's wait for a file system to come back. It starts at the first failure, however long the call had run. */
 export class Outage {
@@ -28,4 +29,14 @@ export class Outage {
     this.#backoff = undefined;
     this.#failures = 0;
   }
+}
+
+/** Makes an `onOutage` that passes on one call in a while, since every call under way meets the same outage. */
+export function seldom(tell: (error: Error) => void): (error: Error) => void {
+  let toldAt = -Infinity;
+  return (error) => {
+    if (performance.now() < toldAt + NOTICE_INTERVAL) return;
+    toldAt = performance.now();
+    tell(error);
+  };
 }

@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { readBlocks } from '../avro/container.js';
 import { AvroError } from '../avro/contract.js';
 import { ahead, CONCURRENT_REQUESTS } from '../hdfs/ahead.js';
+import { collect } from '../hdfs/files.js';
 import { failureOf } from './failures.js';
 import type { DataFile } from './storage.js';
 import type { TupleEncoder } from './tuple-encoder.js';
@@ -18,12 +19,6 @@ export interface ScannedFile extends DataFile {
 
 /** A file that was being written may have grown since it was listed, which one more byte shows. */
 const headLength = ({ length }: DataFile): number => Math.min(length + 1, HEAD_BYTES);
-
-async function headOf(file: DataFile): Promise<Buffer[]> {
-  const chunks: Buffer[] = [];
-  for await (const chunk of file.system.read(file.path, { length: headLength(file) })) chunks.push(chunk);
-  return chunks;
-}
 
 async function* bytesOf(file: DataFile, head: readonly Buffer[]): AsyncGenerator<Buffer> {
   let offset = 0;
@@ -48,7 +43,7 @@ export async function* scan(
   const fail = ({ system, path }: DataFile, error: unknown): never => failureOf(`file ${system.urlOf(path)}`)(error);
   const fetch = async (file: ScannedFile): Promise<[ScannedFile, Buffer[]]> => [
     file,
-    await headOf(file).catch((error) => fail(file, error)),
+    await collect(file.system.read(file.path, { length: headLength(file) })).catch((error) => fail(file, error)),
   ];
   let turnEnd = performance.now() + TURN_MS;
   for await (const [file, head] of ahead(files, CONCURRENT_REQUESTS, fetch)) {

@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { digest } from '../bytes/digest.js';
-import { failedWith, type FileStatus, type FileSystem } from '../hdfs/contract.js';
+import type { FileStatus, FileSystem } from '../hdfs/contract.js';
+import { listIfAny } from '../hdfs/files.js';
 import type { InputFile } from './contract.js';
 import { isDate } from './periods.js';
 
@@ -18,15 +19,6 @@ const IN_PROGRESS = /^_temporary$|\._COPYING_$|^\.(hive|spark)-staging|^\.distcp
 const SETTLING_TIME = 1000;
 
 export const isHidden = (name: string): boolean => /^[_.]/.test(name);
-
-export async function listIfAny(files: FileSystem, path: string): Promise<FileStatus[]> {
-  try {
-    return await files.list(path);
-  } catch (error) {
-    if (failedWith(error, 'not-found')) return [];
-    throw error;
-  }
-}
 
 /** Every entry under a path, in order. Hidden directories are given, but not entered. */
 export async function* walk(files: FileSystem, path: string): AsyncGenerator<FileStatus> {

@@ -2,8 +2,8 @@
 // already there. Nothing is ever replaced or deleted.
 import { posix } from 'node:path';
 import { digest } from '../bytes/digest.js';
-import { failedWith, type FileSystem } from '../hdfs/contract.js';
-import { publish, readWhole } from '../hdfs/files.js';
+import type { FileSystem } from '../hdfs/contract.js';
+import { offer, readWhole } from '../hdfs/files.js';
 import type { Reject } from './contract.js';
 
 const VERSION = 1;
@@ -53,21 +53,15 @@ export class Failures {
       .replaceAll(/[^\w.-]/g, '_')
       .slice(0, 100);
     const name = `${label}-${String(offset).padStart(12, '0')}-${digest(file + bulk).slice(0, 12)}`;
-    await this.#keep(posix.join(this.#directory, `${name}.reasons.jsonl`), reasons.join(''));
-    await this.#keep(posix.join(this.#directory, name + BULK_EXTENSION), bulk);
-  }
-
-  async #keep(path: string, text: string): Promise<void> {
-    await publish(this.files, path, text).catch((error: unknown) => {
-      if (!failedWith(error, 'exists')) throw error;
-    });
+    await offer(this.files, posix.join(this.#directory, `${name}.reasons.jsonl`), reasons.join(''));
+    await offer(this.files, posix.join(this.#directory, name + BULK_EXTENSION), bulk);
   }
 
   /** Whoever first rejects a row of these files fixes the time in the directory's name. */
   async #claim(): Promise<string> {
     const { files } = this;
     const claim = posix.join(files.base, '_times', this.#key);
-    await this.#keep(claim, new Date().toISOString().replaceAll(/\D/g, '').slice(0, 14));
+    await offer(files, claim, new Date().toISOString().replaceAll(/\D/g, '').slice(0, 14));
     const time = (await readWhole(files, claim)).toString().replaceAll(/\D/g, '');
     return posix.join(files.base, `${time}-${this.#key}`);
   }

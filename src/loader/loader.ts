@@ -3,6 +3,7 @@ import { Cluster } from '../elastic/cluster.js';
 import type { FileSystem, FileSystemOptions } from '../hdfs/contract.js';
 import { LocalFileSystem } from '../hdfs/local.js';
 import { openFileSystem } from '../hdfs/open.js';
+import { seldom } from '../hdfs/outage.js';
 import { spnego } from '../kerberos/spnego.js';
 import type { JobRunner } from './contract.js';
 import { describePlan } from './dry-run.js';
@@ -16,9 +17,6 @@ import type { BasicSettings } from './settings/basic.js';
 import type { TableSettings } from './settings/tables.js';
 import type { TableLoad } from './table-load.js';
 
-/** Many calls meet one outage. */
-const OUTAGE_NOTICE_INTERVAL = 60_000;
-
 /** Holds the connections that one basicConf describes. */
 export class Loader {
   readonly #indices: Indices;
@@ -26,7 +24,6 @@ export class Loader {
   readonly #fileSystems = new Map<string, FileSystem>();
   readonly #stopping = new AbortController();
   readonly #yarnJobs = new Set<Promise<unknown>>();
-  #outageNoticedAt = -Infinity;
 
   constructor(
     private readonly settings: BasicSettings,
@@ -37,7 +34,7 @@ export class Loader {
     const authorization = usesKerberosForCluster ? negotiate : cluster.authorization;
     this.#access = {
       authorization: usesKerberosForHadoop ? negotiate : undefined,
-      onOutage: (error) => this.#noticeOutage(error),
+      onOutage: seldom((error) => this.#noticeOutage(error)),
     };
     setMaxListeners(0, this.#stopping.signal);
     this.#indices = new Indices(new Cluster({ ...cluster, authorization }));
@@ -84,8 +81,6 @@ export class Loader {
   }
 
   #noticeOutage({ message }: Error): void {
-    if (performance.now() < this.#outageNoticedAt + OUTAGE_NOTICE_INTERVAL) return;
-    this.#outageNoticedAt = performance.now();
     const advice = 'If that is the wrong address, correct fs.defaultFS or dfs.namenode.http-address in basicConf';
     this.report.write('warn', `waiting for HDFS: ${message}. ${advice}`);
   }

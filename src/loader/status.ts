@@ -4,9 +4,8 @@ import { posix } from 'node:path';
 import { retrying, type RetryPolicy } from '../config/backoff.js';
 import { requestEach } from '../hdfs/ahead.js';
 import { failedWith, type FileSystem } from '../hdfs/contract.js';
-import { publish, readWhole } from '../hdfs/files.js';
+import { listIfAny, publish, readWhole } from '../hdfs/files.js';
 import type { Counts, InputFile } from './contract.js';
-import { listIfAny } from './directories.js';
 import { isDate } from './periods.js';
 
 const VERSION = 1;

@@ -1,6 +1,7 @@
 // Keeps a topic's Hive table in step with its files. It works in the background, so an outage holds up no commit.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failedWith } from '../hdfs/contract.js';
+import { offer } from '../hdfs/files.js';
 import { MetastoreError, type AvroTable, type HiveTables, type TablePartition } from '../hive/contract.js';
 import { partitionValues, unescapePartitionValue } from '../hive/partition-names.js';
 import { SinkFailure } from './contract.js';
@@ -8,7 +9,6 @@ import { avroFieldNames } from './convert/connect-schema.js';
 import { positionOf } from './partition/fields.js';
 import type { Partitioner } from './partition/partitioner.js';
 import type { SinkSettings } from './settings.js';
-import { offer } from './store/documents.js';
 import type { TableSchema, TableSchemas } from './store/table-schemas.js';
 import type { TopicStore } from './store/topic-store.js';
 

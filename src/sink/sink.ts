@@ -7,6 +7,7 @@ import { isObject } from '../bytes/json.js';
 import { CONCURRENT_REQUESTS } from '../hdfs/ahead.js';
 import type { FileSystem, FileSystemOptions } from '../hdfs/contract.js';
 import { openFileSystem } from '../hdfs/open.js';
+import { seldom } from '../hdfs/outage.js';
 import type { HiveTables } from '../hive/contract.js';
 import { spnego } from '../kerberos/spnego.js';
 import { readSinkConfig } from './config.js';
@@ -32,9 +33,6 @@ import { TableSchemas } from './store/table-schemas.js';
 import { TopicStore, type LastFile } from './store/topic-store.js';
 import { Turns } from './store/turns.js';
 import { Writer, type Topic } from './writer.js';
-
-/** Every call under way meets the same outage. */
-const OUTAGE_WARNING_MS = 30_000;
 
 export interface SinkParts {
   readonly settings: SinkSettings;
@@ -150,12 +148,7 @@ export async function openSink(config: FlatConfig, { workerDefaults, warn }: Sin
   const { settings, url, hadoop, metastore } = readSinkConfig(config, workerDefaults);
   const codec = await loadCodec(settings['avro.codec']);
   const hive = metastore && (await import('../hive/tables.js')).openHiveTables(metastore);
-  let warnedAt = -Infinity;
-  const onOutage = ({ message }: Error): void => {
-    if (performance.now() - warnedAt < OUTAGE_WARNING_MS) return;
-    warnedAt = performance.now();
-    warn(`waiting for the file system: ${message}.`);
-  };
+  const onOutage = seldom(({ message }) => warn(`waiting for the file system: ${message}.`));
   const files = openFileSystem(url, hadoop, { authorization: kerberosLogin(settings), onOutage });
   return createSink({ settings, files, hive, codec, warn });
 }

@@ -4,8 +4,9 @@ import { randomUUID } from 'node:crypto';
 import { posix } from 'node:path';
 import { isObject } from '../../bytes/json.js';
 import { failedWith, type Content } from '../../hdfs/contract.js';
+import { listIfAny } from '../../hdfs/files.js';
 import { Fenced, SinkFailure } from '../contract.js';
-import { documentText, listIfThere, listNumbers, numberedPath, readDocument } from './documents.js';
+import { documentText, listNumbers, numberedPath, readDocument } from './documents.js';
 import type { TopicStore } from './topic-store.js';
 
 /** Old manifests go in batches, and the newest few stay, so that a listing cannot miss them all. */
@@ -95,7 +96,7 @@ export class CommitLog {
       }
     }
     // A later writer's directory has a higher number, so it is safe from us however long we have slept.
-    for (const { name, path } of await listIfThere(files, this.temporaries))
+    for (const { name, path } of await listIfAny(files, this.temporaries))
       if (name !== this.writer && parseInt(name, 10) <= this.number) await this.remove(path);
   }
 
@@ -159,7 +160,7 @@ export class CommitLog {
   private async finish({ writer, files: moves }: Manifest, isRecovery: boolean): Promise<void> {
     const { files, turns, directory } = this.store;
     const temporary = `${this.temporaries}/${writer}`;
-    const left = isRecovery && moves.length > 0 ? await listIfThere(files, temporary) : undefined;
+    const left = isRecovery && moves.length > 0 ? await listIfAny(files, temporary) : undefined;
     const names = left && new Set(left.map(({ name }) => name));
     const due = moves.filter(({ from }) => names?.has(from) ?? true);
     await turns.all(

@@ -1,7 +1,7 @@
 // The small JSON files in which the sink keeps its state. docs/sink-files.md describes each.
 import { isObject } from '../../bytes/json.js';
-import { failedWith, type FileStatus, type FileSystem } from '../../hdfs/contract.js';
-import { publish, readWhole } from '../../hdfs/files.js';
+import { failedWith, type FileSystem } from '../../hdfs/contract.js';
+import { listIfAny, readWhole } from '../../hdfs/files.js';
 import { SinkFailure } from '../contract.js';
 
 const FORMAT = 1;
@@ -28,26 +28,12 @@ export async function readDocument<Content>(
   throw new SinkFailure(`${files.urlOf(path)} ${isNewer ? 'was written by a later release' : 'is damaged'}.`);
 }
 
-/** Of those who race for one path, one succeeds. It is for the caller to read what is there. */
-export async function offer(files: FileSystem, path: string, text: string): Promise<void> {
-  await publish(files, path, text).catch((error: unknown) => {
-    if (!failedWith(error, 'exists')) throw error;
-  });
-}
-
-export async function listIfThere(files: FileSystem, path: string): Promise<FileStatus[]> {
-  return files.list(path).catch((error: unknown) => {
-    if (failedWith(error, 'not-found')) return [];
-    throw error;
-  });
-}
-
 export function numberedPath(directory: string, number: number): string {
   return `${directory}/${String(number).padStart(12, '0')}.json`;
 }
 
 /** In rising order. */
 export async function listNumbers(files: FileSystem, directory: string): Promise<number[]> {
-  const names = (await listIfThere(files, directory)).map(({ name }) => name);
+  const names = (await listIfAny(files, directory)).map(({ name }) => name);
   return names.filter((name) => /^\d{12}\.json$/.test(name)).map((name) => parseInt(name, 10));
 }

@@ -1,10 +1,11 @@
 // schema.compatibility: which schema a topic's files get. Its history is stored, so that all writers agree on it.
 import { compileProjection, type Project, type Projection } from '../../avro/project.js';
 import { layoutOf } from '../../avro/schema.js';
+import { offer } from '../../hdfs/files.js';
 import { BadRecord } from '../contract.js';
 import { recordSchema, type RecordSchema } from '../convert/converter.js';
 import type { SinkSettings } from '../settings.js';
-import { documentText, numberedPath, offer, readDocument } from './documents.js';
+import { documentText, numberedPath, readDocument } from './documents.js';
 import type { TopicStore } from './topic-store.js';
 import { Turns } from './turns.js';
 

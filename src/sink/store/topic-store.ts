@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
 import type { FileStatus, FileSystem } from '../../hdfs/contract.js';
+import { listIfAny, offer } from '../../hdfs/files.js';
 import { SinkFailure } from '../contract.js';
 import { rangeOf, tableNameOf } from '../names.js';
-import { documentText, listIfThere, offer, readDocument } from './documents.js';
+import { documentText, readDocument } from './documents.js';
 import type { Turns } from './turns.js';
 
 export interface LastFile {
@@ -72,7 +73,7 @@ export class TopicStore {
       const next: string[] = [];
       await this.turns.all(
         level.map((directory) => async () => {
-          for (const entry of await listIfThere(this.files, directory))
+          for (const entry of await listIfAny(this.files, directory))
             if (visit(entry, depth) && entry.type === 'directory') next.push(entry.path);
         }),
       );
