@@ -63,6 +63,11 @@ function filesOf(load: TableLoad, directory: Directory, history: History): Step[
   return files;
 }
 
+function repeatsUnderOtherIds({ format }: TableSettings, step: Step, record: DateRecord | undefined): boolean {
+  if (record?.idField === undefined || record.idField === (format.idField ?? '')) return false;
+  return pendingFiles(step).some(({ path }) => path in record.files);
+}
+
 export async function planIncremental(load: TableLoad, status: Status): Promise<Plan> {
   const { table, input, indices, report } = load;
   const { lastDate = '', records } = status;
@@ -102,6 +107,10 @@ export async function planIncremental(load: TableLoad, status: Status): Promise<
     const indexUuid = record?.state === 'loaded' ? undefined : await uuidOf(index);
     const files = filesOf(load, directory, { record, isPast, indexUuid });
     const step = { directory, index, files, isLate: isPast && record?.state === 'loaded' };
+    if (repeatsUnderOtherIds(table, step, record) && record?.indexUuid === (await uuidOf(index)))
+      throw new Error(
+        `${date} was loaded with another IdField, so its rows would come twice. Set it back, or delete ${index} and load its dates again`,
+      );
     const hasWork = !step.isLate || pendingFiles(step).length > 0 || stalePaths(step).length > 0;
     if (directory.files.length === 0 ? !record : hasWork) steps.push(step);
   }

@@ -28,6 +28,8 @@ export interface DateRecord {
   readonly input: string;
   readonly index?: string;
   readonly indexUuid?: string;
+  /** Empty where ids follow from places in files. */
+  readonly idField?: string;
   /** The index was there before the status was, so it may hold rows of an earlier version of any file. */
   readonly hasStaleRows?: boolean;
   /** By path. */

@@ -57,11 +57,11 @@ export interface BegunStep extends Step {
 
 /** By default, the record of a step that is under way. */
 export function recordOf(
-  { input }: TableLoad,
+  { input, table }: TableLoad,
   { directory, index, indexUuid, files, isLate }: BegunStep,
   state: DateRecord['state'] = isLate ? 'loaded' : 'loading',
 ): DatedRecord {
-  return [directory.date, { state, input: input.base, index, indexUuid, files }];
+  return [directory.date, { state, input: input.base, index, indexUuid, idField: table.format.idField ?? '', files }];
 }
 
 /** Runs a step's jobs, once its record is written, and gives it back with its files' counts. So does `onJob`. */

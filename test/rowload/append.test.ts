@@ -129,6 +129,27 @@ test('loading again with other settings leaves no row of the first reading', asy
   assert.deepEqual(await site.numbers(), [1]);
 });
 
+for (const [before, after] of [
+  [undefined, 'n'],
+  ['n', undefined],
+  ['n', 'word'],
+]) {
+  test(`files loaded with IdField=${before ?? ''} are not loaded again with IdField=${after ?? ''}, until the index is gone`, async (t) => {
+    const site = new Site(t, { table: { IdField: before } });
+    await site.put({ '20190101/a': rowsOf([1]) });
+    await site.load();
+    site.configure({ table: { IdField: after } });
+    await site.put({ '20190102/a': rowsOf([2]) });
+    await site.load();
+    await site.remove('status/20190102');
+    assert.match(await site.load(1), /20190101 was loaded with another IdField/);
+    assert.deepEqual(await site.numbers(), [1, 2]);
+    await cluster('DELETE', site.name);
+    await site.load();
+    assert.deepEqual(await site.numbers(), [1, 2]);
+  });
+}
+
 for (const [choice, expected] of Object.entries({ remove: [1, 2], keep: [1, 1, 2] })) {
   test(`files that others replace need a choice: ${choice}`, async (t) => {
     const site = new Site(t);
