@@ -4,7 +4,8 @@ import type { SessionRequest, StatementContext } from '../sql/result.js';
 function parseRequest(text: string): SessionRequest | undefined {
   try {
     const { kind, processId } = JSON.parse(text) as Record<string, unknown>;
-    if (kind === 'activity' || kind === 'cursors' || kind === 'preparedStatements') return { kind };
+    if (kind === 'activity' || kind === 'connection' || kind === 'cursors' || kind === 'preparedStatements')
+      return { kind };
     return (kind === 'cancel' || kind === 'terminate') && typeof processId === 'number'
       ? { kind, processId }
       : undefined;

@@ -46,6 +46,26 @@ RETURN ${INTERNAL_SCHEMA}.signal_session('cancel', $1);
 CREATE FUNCTION pg_catalog.pg_terminate_backend(pid int4, timeout int8 DEFAULT 0) RETURNS boolean LANGUAGE sql STRICT
 RETURN ${INTERNAL_SCHEMA}.signal_session('terminate', pid);`;
 
+const CONNECTION_FUNCTIONS = Object.entries({
+  inet_client_addr: 'inet',
+  inet_client_port: 'int4',
+  inet_server_addr: 'inet',
+  inet_server_port: 'int4',
+  pg_client_encoding: 'name',
+}).map(
+  ([name, type]) => `
+UPDATE pg_proc SET pronamespace = '${INTERNAL_SCHEMA}'::regnamespace WHERE proname = '${name}';
+CREATE FUNCTION pg_catalog.${name}() RETURNS ${type} LANGUAGE sql STABLE
+RETURN (${INTERNAL_SCHEMA}.ask_sessions('connection') -> 0 ->> '${name}')::${type};`,
+);
+
+// The engine's own encoding is always UTF8. PostgreSQL inlines this, and keeps one branch when the name is constant.
+const CURRENT_SETTING = `
+UPDATE pg_proc SET pronamespace = '${INTERNAL_SCHEMA}'::regnamespace WHERE proname = 'current_setting';
+CREATE FUNCTION pg_catalog.current_setting(text, boolean DEFAULT false) RETURNS text LANGUAGE sql STABLE
+RETURN CASE lower($1) WHEN 'client_encoding' THEN pg_client_encoding()::text COLLATE "default"
+  ELSE ${INTERNAL_SCHEMA}.current_setting($1, $2) END;`;
+
 /** `defaults` is the arguments of json_build_object for columns that only the engine knows. */
 function view(name: string, kind: string, defaults = ''): string {
   return `
@@ -56,6 +76,8 @@ CREATE OR REPLACE VIEW pg_catalog.${name} AS SELECT * FROM json_populate_records
 export const SESSION_SQL = [
   ASK,
   SIGNALS,
+  ...CONNECTION_FUNCTIONS,
+  CURRENT_SETTING,
   view(
     'pg_stat_activity',
     'activity',

@@ -94,7 +94,7 @@ CREATE FUNCTION pg_catalog.set_config(text, text, boolean) RETURNS text LANGUAGE
 DECLARE
   shown pg_catalog.text := ${INTERNAL_SCHEMA}.set_config($1, $2, $3);
 BEGIN
-  IF pg_catalog.pg_client_encoding() NOT IN ('UTF8', 'SQL_ASCII') THEN
+  IF ${INTERNAL_SCHEMA}.pg_client_encoding() NOT IN ('UTF8', 'SQL_ASCII') THEN
     RAISE feature_not_supported USING MESSAGE = 'client_encoding must be UTF8';
   END IF;
   -- INFO is sent whatever client_min_messages is. What is shown may be rounded, so the given value is reported.
@@ -227,4 +227,5 @@ SELECT json_build_object(
   'typeNames', (SELECT json_agg(json_build_array(oid::int8, format_type(oid, -1))) FROM pg_type),
   'systemRelations', (
     SELECT json_agg(relname) FROM pg_class WHERE relnamespace = 'pg_catalog'::regnamespace AND relkind IN ('r', 'v')),
-  'settings', (SELECT json_agg(json_build_object('name', name, 'value', current_setting(name))) FROM pg_settings))`;
+  'settings', (SELECT json_agg(json_build_object('name', name, 'value', ${INTERNAL_SCHEMA}.current_setting(name)))
+    FROM pg_settings))`;

@@ -66,6 +66,12 @@ function noTimeout(value: string, name: string): string {
   });
 }
 
+function noSeed(_value: string, name: string): string {
+  throw new SqlError(SqlState.featureNotSupported, `parameter "${name}" is not supported`, {
+    hint: 'Call setseed() in the statement that calls random().',
+  });
+}
+
 function sameUser(value: string, name: string, user: string): string {
   if (value === user || (name === 'role' && value === 'none')) return value;
   throw new SqlError(SqlState.insufficientPrivilege, `permission denied to set ${name.replace('_', ' ')} "${value}"`);
@@ -76,26 +82,34 @@ function unchangeable(_value: string, name: string): string {
 }
 
 const isolation: OwnSetting = { initial: () => 'read committed', canonical: isolationLevel, travels: true };
-const onByDefault: OwnSetting = { initial: () => 'on', canonical: onOrOff };
-const offByDefault: OwnSetting = { initial: () => 'off', canonical: onOrOff };
+const onByDefault: OwnSetting = { initial: () => 'on', canonical: onOrOff, travels: true };
+const offByDefault: OwnSetting = { initial: () => 'off', canonical: onOrOff, travels: true };
 
 export const ownSettings: ReadonlyMap<string, OwnSetting> = new Map<string, OwnSetting>([
-  ['elastigres.pushdown', { ...onByDefault, travels: true }],
-  ['elastigres.approximate', { ...offByDefault, travels: true }],
+  ['elastigres.pushdown', onByDefault],
+  ['elastigres.approximate', offByDefault],
   ['application_name', { initial: () => '', canonical: applicationName, travels: true }],
   ['client_encoding', { initial: () => 'UTF8', canonical: clientEncoding }],
   ['standard_conforming_strings', { initial: () => 'on', canonical: standardStrings }],
+  // PostgreSQL 19 has dropped it, but older clients still turn it off.
+  ['escape_string_warning', { ...onByDefault, travels: false }],
   ['role', { initial: () => 'none', canonical: sameUser }],
   ['session_authorization', { initial: (user) => user, canonical: sameUser }],
   ['is_superuser', { initial: () => 'off', canonical: unchangeable }],
   ['transaction_timeout', { initial: () => '0', canonical: noTimeout }],
+  ['seed', { initial: () => 'unavailable', canonical: noSeed }],
   ['transaction_isolation', isolation],
-  ['transaction_read_only', onByDefault],
+  ['transaction_read_only', { ...onByDefault, travels: false }],
   ['transaction_deferrable', offByDefault],
   ['default_transaction_isolation', isolation],
   ['default_transaction_read_only', onByDefault],
   ['default_transaction_deferrable', offByDefault],
 ]);
+
+/** Such as `my.value`. It may be empty, which a setting of the engine's or of its one extension may not. */
+export function isUserVariable(name: string): boolean {
+  return name.includes('.') && !/^(elastigres|plpgsql)\./.test(name);
+}
 
 /** Throws for a name under our prefix that is not ours, which the engine would take for a user's variable. */
 export function findOwnSetting(name: string): OwnSetting | undefined {

@@ -1,7 +1,9 @@
+import { SqlState } from '../sql/error.js';
 import type { Statement } from '../sql/parser.js';
 import type { CommandAction, RowsAction } from './action.js';
 import { withPortal } from './results.js';
 import type { Session } from './session.js';
+import { refuseParameters } from './statement-text.js';
 
 /** Hands a statement that reads to the query layer. */
 export function queryAction(session: Session, statement: Statement): RowsAction {
@@ -11,6 +13,8 @@ export function queryAction(session: Session, statement: Statement): RowsAction 
     describe: (types, isBinding) =>
       session.ask((context) => grant.queries.describe(statement, types, context, isBinding)),
     async open({ parameters, resultFormats, promisedFields }, context) {
+      if (parameters.length === 0)
+        refuseParameters(statement, SqlState.undefinedParameter, (name) => `there is no parameter ${name}`);
       transaction.hasQueried = true;
       const running = grant.queries.run({ statement, parameters, resultFormats, promisedFields }, context);
       try {

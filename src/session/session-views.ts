@@ -5,6 +5,9 @@ import type { Session } from './session.js';
 
 const timestamp = (time: number | undefined): Date | undefined => (time === undefined ? undefined : new Date(time));
 
+/** An inet has no zone, and PostgreSQL shows an IPv4 address as such. */
+const asInet = (address: string | undefined): string | undefined => address?.replace(/^::ffff:(?=\d+\.)|%.*/g, '');
+
 /** All who log in with API keys share a name, so the realm counts too. */
 function isSameUser(a: Session, b: Session): boolean {
   return a.user === b.user && a.grant.realm === b.grant.realm;
@@ -18,8 +21,7 @@ function activityRow({ processId, database, user, settings, connection, transact
     datname: database,
     usename: user,
     application_name: settings.get('application_name'),
-    // An inet has no zone, and PostgreSQL shows an IPv4 client as such.
-    client_addr: connection.peer.address?.replace(/^::ffff:(?=\d+\.)|%.*/g, ''),
+    client_addr: asInet(connection.peer.address),
     client_port: connection.peer.port,
     backend_start: timestamp(activity.start),
     xact_start: timestamp(transaction.state === 'none' ? undefined : transaction.startTime),
@@ -33,6 +35,17 @@ function activityRow({ processId, database, user, settings, connection, transact
     ssl: connection.tls !== undefined,
     version: connection.tls?.version,
     cipher: connection.tls?.cipher,
+  };
+}
+
+/** By the functions that give these. */
+function connectionRow({ connection: { peer, local, encoding } }: Session): object {
+  return {
+    inet_client_addr: asInet(peer.address),
+    inet_client_port: peer.port,
+    inet_server_addr: asInet(local.address),
+    inet_server_port: local.port,
+    pg_client_encoding: encoding.name,
   };
 }
 
@@ -67,6 +80,8 @@ export function answerAboutSessions(asker: Session, request: SessionRequest): Se
   switch (request.kind) {
     case 'activity':
       return [...sessions.values()].filter((session) => isSameUser(session, asker)).map(activityRow);
+    case 'connection':
+      return [connectionRow(asker)];
     case 'cursors':
       return cursorRows(asker);
     case 'preparedStatements':

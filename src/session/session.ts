@@ -189,9 +189,10 @@ export class Session {
     this.portals.set(name, portal);
   }
 
-  warn(code: string, message: string): void {
-    if (this.settings.get('client_min_messages') === 'error') return;
-    this.connection.send({ kind: 'notice', report: { severity: 'WARNING', code, message } });
+  warn(code: string, message: string, severity: 'WARNING' | 'NOTICE' = 'WARNING'): void {
+    const least = this.settings.get('client_min_messages');
+    if (least === 'error' || (least === 'warning' && severity === 'NOTICE')) return;
+    this.connection.send({ kind: 'notice', report: { severity, code, message } });
   }
 
   /** Stops all work, once the connection has ended. */

@@ -10,6 +10,7 @@ import { command, type CommandAction, type RowsAction } from './action.js';
 import { findOwnSetting, TRANSACTION_MODES } from './own-settings.js';
 import { queryAction } from './query-actions.js';
 import type { Session } from './session.js';
+import { refuseParameters } from './statement-text.js';
 import { checkModeChange, modesOf, outsideBlock, setModes } from './transaction-actions.js';
 
 const TEXT_COLUMN = { tableOid: 0, columnNumber: 0, typeOid: TEXT_OID, typeSize: -1, typeModifier: -1 };
@@ -31,7 +32,12 @@ function setSeveral(session: Session, { name, args, is_local = false }: Variable
   }
 }
 
-async function newValue(session: Session, name: string, node: VariableSetStmt, text: string): Promise<string> {
+async function newValue(
+  session: Session,
+  name: string,
+  node: VariableSetStmt,
+  text: string,
+): Promise<string | undefined> {
   const { settings, services } = session;
   const { kind, args = [] } = node;
   const own = findOwnSetting(name);
@@ -46,10 +52,12 @@ async function newValue(session: Session, name: string, node: VariableSetStmt, t
   }
   if (args.length > 1) throw new SqlError(SqlState.invalidParameterValue, `SET ${name} takes only one argument`);
   if (kind === 'VAR_SET_CURRENT') return settings.get(name) ?? '';
-  return own.canonical(isReset ? settings.resetValue(name) : constantText(args[0]), name, session.user);
+  return own.canonical(isReset ? settings.resetValue(name)! : constantText(args[0]), name, session.user);
 }
 
-export function setAction(session: Session, node: VariableSetStmt, { text }: Statement): CommandAction {
+export function setAction(session: Session, node: VariableSetStmt, statement: Statement): CommandAction {
+  // The parser takes a parameter here, which PostgreSQL does not.
+  refuseParameters(statement, SqlState.syntaxError, (name) => `syntax error at or near "${name}"`);
   const { kind, is_local = false } = node;
   const name = (node.name ?? '').toLowerCase();
   return command(async () => {
@@ -57,7 +65,7 @@ export function setAction(session: Session, node: VariableSetStmt, { text }: Sta
     else if (kind === 'VAR_SET_MULTI') setSeveral(session, node);
     else {
       if (is_local) warnOutsideBlock(session, 'SET LOCAL');
-      const value = await newValue(session, name, node, text);
+      const value = await newValue(session, name, node, statement.text);
       checkModeChange(session, name, value);
       session.settings.set(name, value, is_local);
     }

@@ -1,6 +1,6 @@
 import type { Engines } from '../engine/contract.js';
 import { SqlError, SqlState } from '../sql/error.js';
-import { ownSettings, TRANSACTION_MODES } from './own-settings.js';
+import { isUserVariable, ownSettings, TRANSACTION_MODES } from './own-settings.js';
 
 /** By lower-case name. Never changed in place, so a savepoint costs nothing. */
 export type Values = ReadonlyMap<string, string>;
@@ -49,7 +49,7 @@ export class Settings {
     return this.defaults.get(name)?.name ?? name;
   }
 
-  set(name: string, value: string, isLocal: boolean): void {
+  set(name: string, value: string | undefined, isLocal: boolean): void {
     const { current, lasting } = this.state;
     const changed = this.withValue(current, name, value);
     if (changed.size > this.maxCount) {
@@ -60,9 +60,9 @@ export class Settings {
       this.restore({ current: changed, lasting: lasting === current ? changed : this.withValue(lasting, name, value) });
   }
 
-  /** What RESET goes back to. A user's variable stays defined, as in PostgreSQL. */
-  resetValue(name: string): string {
-    return this.atLogin.get(name) ?? this.initial(name) ?? '';
+  /** What RESET goes back to. Undefined for a default that the engine does not list. */
+  resetValue(name: string): string | undefined {
+    return this.atLogin.get(name) ?? this.initial(name) ?? (isUserVariable(name) ? '' : undefined);
   }
 
   resetAll(): void {
@@ -87,10 +87,16 @@ export class Settings {
   }
 
   restore(snapshot: SettingsSnapshot): void {
-    const hasChanged = snapshot.current !== this.state.current;
+    const before = this.state.current;
     this.state = snapshot;
-    if (!hasChanged) return;
-    const travelling = [...snapshot.current].filter(
+    if (snapshot.current === before) return;
+    // Once set, a user's variable stays defined, as in PostgreSQL.
+    const lost = [...before.keys()].filter((name) => isUserVariable(name) && !snapshot.current.has(name));
+    if (lost.length > 0) {
+      const kept = (values: Values): Values => new Map([...values, ...lost.map((name) => [name, ''] as const)]);
+      this.state = { current: kept(snapshot.current), lasting: kept(snapshot.lasting) };
+    }
+    const travelling = [...this.state.current].filter(
       ([name]) => ownSettings.get(name)?.travels ?? !ownSettings.has(name),
     );
     const isSame =
@@ -104,7 +110,7 @@ export class Settings {
     return ownSettings.get(name)?.initial(this.user) ?? this.defaults.get(name)?.value;
   }
 
-  private withValue(values: Values, name: string, value: string): Values {
+  private withValue(values: Values, name: string, value: string | undefined): Values {
     const stored = value === this.initial(name) && !TRANSACTION_MODES.has(name) ? undefined : value;
     if (values.get(name) === stored) return values;
     const changed = new Map(values);

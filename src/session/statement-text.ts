@@ -1,6 +1,7 @@
 import { scanSync, type ScanToken } from 'libpg-query';
 import { SqlError } from '../sql/error.js';
-import { countCharacters, parseStatement, type PlacedStatement, type Statement } from '../sql/parser.js';
+import { countCharacters, parseStatement, positionAt, type PlacedStatement, type Statement } from '../sql/parser.js';
+import { walk } from '../sql/tree.js';
 
 /** A statement's tokens, for cutting out the parts that its tree gives no extent for. */
 export class StatementText {
@@ -75,4 +76,14 @@ export function throwShifted(error: unknown, offset: number): never {
 /** Throws again an error about text other than the statement that the client is running. */
 export function throwUnplaced(error: unknown): never {
   throw error instanceof SqlError ? error.at(undefined) : error;
+}
+
+/** Throws at the first parameter of the statement, if it has any. */
+export function refuseParameters({ text, tree }: Statement, code: string, message: (name: string) => string): void {
+  if (!text.includes('$')) return;
+  walk(tree, (node) => {
+    if (!('ParamRef' in node)) return;
+    const { number = 0, location = 0 } = node.ParamRef;
+    throw new SqlError(code, message(`$${number}`), { position: positionAt(text, location) });
+  });
 }

@@ -10,7 +10,7 @@ export function outsideBlock(what: string): SqlError {
 }
 
 /** Refuses the changes of mode that PostgreSQL refuses in mid-transaction. */
-export function checkModeChange({ transaction, settings }: Session, name: string, value: string): void {
+export function checkModeChange({ transaction, settings }: Session, name: string, value: string | undefined): void {
   const { hasQueried, hasSavepoint } = transaction;
   if (!hasQueried && !hasSavepoint) return;
   const refuse = (message: string): never => {

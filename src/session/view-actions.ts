@@ -69,7 +69,7 @@ export function dropViewAction(session: Session, node: DropStmt, statement: Stat
       const message = `view "${name}" does not exist`;
       if (!node.missing_ok)
         throw new SqlError(SqlState.undefinedTable, message, { hint: 'Only temporary views can be dropped.' });
-      session.notify({ severity: 'NOTICE', code: SqlState.success, message: `${message}, skipping` });
+      session.warn(SqlState.success, `${message}, skipping`, 'NOTICE');
     }
     for (let orphan; (orphan = [...views.values()].find(({ reads }) => reads.some((read) => !views.has(read))));) {
       if (node.behavior !== 'DROP_CASCADE') {

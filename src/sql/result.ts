@@ -58,7 +58,7 @@ export function formatAt(formats: readonly Format[], index: number): Format {
 }
 
 export type SessionRequest =
-  | { readonly kind: 'activity' | 'cursors' | 'preparedStatements' }
+  | { readonly kind: 'activity' | 'connection' | 'cursors' | 'preparedStatements' }
   | { readonly kind: 'cancel' | 'terminate'; readonly processId: number };
 
 /** Rows by column name, or what came of stopping a session. */

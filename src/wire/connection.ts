@@ -25,6 +25,11 @@ export interface TlsState {
   readonly binding: Buffer | undefined;
 }
 
+interface Endpoint {
+  readonly address?: string;
+  readonly port?: number;
+}
+
 export function connectionLost(): SqlError {
   return new SqlError(SqlState.connectionFailure, 'connection to client lost');
 }
@@ -37,7 +42,8 @@ export class Connection {
   /** Called once, when `isOpen` turns false. */
   onEnd: ((error?: SqlError) => void) | undefined;
   tls: TlsState | undefined;
-  readonly peer: { readonly address?: string; readonly port?: number };
+  readonly peer: Endpoint;
+  readonly local: Endpoint;
 
   private isInHandshake = false;
   private readonly frames: FrameReader;
@@ -54,6 +60,7 @@ export class Connection {
     this.frames = new FrameReader(messageBytes);
     socket.setNoDelay(true).setKeepAlive(true, KEEP_ALIVE_MS);
     this.peer = { address: socket.remoteAddress, port: socket.remotePort };
+    this.local = { address: socket.localAddress, port: socket.localPort };
     this.listenTo(socket);
   }
 

@@ -238,6 +238,7 @@ test('what we do not do is refused by name', async (t) => {
     ["SET TRANSACTION SNAPSHOT 'x'", '0A000'],
     ['SET standard_conforming_strings = off', '0A000'],
     ['SET transaction_timeout = 5', '0A000'],
+    ['SET seed = 0.5', '0A000'],
     ['SET ROLE other', '42501'],
     ['SET SESSION AUTHORIZATION other', '42501'],
     ['SET elastigres.nope = on', '42704'],

@@ -32,6 +32,7 @@ testEach({
     "SELECT current_setting('work_mem') = '7MB'",
   ],
   'a syntax error runs nothing': ["SELECT 1; SELECT '😀' FROM FROM", 'SELEC', "SELECT 'open"],
+  'a Query has no parameters': ["SELECT 'é'; SELECT '$1', $2::int", 'COPY (SELECT $1) TO STDOUT'],
   'positions count from the start of the script': [
     "SELECT '😀é'; /* é */ SELECT nope",
     'BEGIN; SELECT \'é\'; DECLARE "é" CURSOR FOR SELECT nope',

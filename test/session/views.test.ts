@@ -73,6 +73,14 @@ test('the views and functions say what those of PostgreSQL say', async (t) => {
   assert.deepEqual(await tour(t, server.url), await tour(t, oracleUrl()));
 });
 
+test('the ends of the connection are known', async (t) => {
+  const client = await login(t);
+  const { localAddress, localPort, remoteAddress, remotePort } = client.socket;
+  const sql = 'SELECT inet_client_addr(), inet_client_port(), inet_server_addr(), inet_server_port()';
+  const ends = [localAddress, localPort, remoteAddress, remotePort].map(String);
+  assert.deepEqual(await ask(client, sql), [`D ${JSON.stringify(ends)}`]);
+});
+
 test("another user's sessions can be neither seen nor stopped", async (t) => {
   const [ann, bob] = [await login(t, { user: 'ann' }), await login(t, { user: 'bob' })];
   await ann.query('PREPARE p AS SELECT 1; DECLARE c CURSOR WITH HOLD FOR SELECT 1');
