@@ -31,7 +31,7 @@ export class Outage {
   }
 }
 
-/** Makes an `onOutage` that passes on one call in a while, since every call under way meets the same outage. */
+/** Passes on one error a minute, since every call meets the same outage. */
 export function seldom(tell: (error: Error) => void): (error: Error) => void {
   let toldAt = -Infinity;
   return (error) => {

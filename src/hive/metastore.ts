@@ -14,7 +14,7 @@ type Meaning = 'harmless' | 'invalid' | 'meta';
 
 /** A MetaException is mostly trouble with the metastore's database or with HDFS, unless it says one of these. */
 const LASTING =
-  /AccessControl|Permission denied|not allowed|not authori[sz]ed|privilege|whitelist|No FileSystem for|UnsupportedFileSystem|IllegalArgument|Invalid partition|maximum length/i;
+  /AccessControl|Permission denied|not allowed|not authori[sz]ed|privilege|whitelist|No FileSystem for|UnsupportedFileSystem|IllegalArgument|Invalid partition|maximum length|Expecting a partition with name/i;
 
 /** The metastore answered, with an error. */
 export class FailedCall extends MetastoreError {}

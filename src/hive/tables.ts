@@ -142,12 +142,27 @@ class TableKeeper {
     if (partitions.length === 0 || keys.length === 0) return;
     const present = (known.partitions ??= new Set(await this.metastore.partitionNames(table)));
     const named = partitions.map((partition) => [partitionName(keys, partition.values), partition] as const);
-    const missing = new Map(named.filter(([name]) => !present.has(name)));
-    await this.metastore.addPartitions(
-      table,
-      Array.from(missing.values(), (partition) => partitionStruct(table, partition)),
-    );
-    for (const name of missing.keys()) present.add(name);
+    const missing = [...new Map(named.filter(([name]) => !present.has(name)))];
+    const add = async (some: typeof missing): Promise<FailedCall | undefined> => {
+      try {
+        await this.metastore.addPartitions(
+          table,
+          some.map(([, partition]) => partitionStruct(table, partition)),
+        );
+      } catch (error) {
+        if (error instanceof FailedCall) return error;
+        throw error;
+      }
+      for (const [name] of some) present.add(name);
+      return undefined;
+    };
+    let failure = await add(missing);
+    if (failure && missing.length > 1) {
+      // One partition that the metastore's database cannot store must not keep out the others.
+      failure = undefined;
+      for (const one of missing) failure = (await add([one])) ?? failure;
+    }
+    if (failure) throw failure;
   }
 }
 

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failedWith } from '../hdfs/contract.js';
 import { offer } from '../hdfs/files.js';
+import { seldom } from '../hdfs/outage.js';
 import { MetastoreError, type AvroTable, type HiveTables, type TablePartition } from '../hive/contract.js';
 import { partitionValues, unescapePartitionValue } from '../hive/partition-names.js';
 import { SinkFailure } from './contract.js';
@@ -57,17 +58,18 @@ export class HiveSync {
 
   private async run(): Promise<void> {
     const { signal } = this.closing;
-    let isOutage = false;
+    const tell = seldom(({ message }) => this.warn(message));
     do {
       this.isStale = false;
       try {
         await this.sync();
-        isOutage = false;
       } catch (error) {
-        const message = `The Hive table of ${this.store.topic} is not up to date: ${(error as Error).message}`;
-        if (!isOutage) this.warn(message);
-        isOutage = error instanceof MetastoreError ? error.kind === 'outage' : failedWith(error, 'unavailable');
-        if (!isOutage) this.refusal = new SinkFailure(message);
+        const failure = new SinkFailure(
+          `The Hive table of ${this.store.topic} is not up to date: ${(error as Error).message}`,
+        );
+        tell(failure);
+        const isOutage = error instanceof MetastoreError ? error.kind === 'outage' : failedWith(error, 'unavailable');
+        if (!isOutage) this.refusal = failure;
         if (!isOutage || signal.aborted) break;
         const backoff = Math.max(MIN_BACKOFF_MS, this.settings['retry.backoff.ms']);
         await sleep(backoff, undefined, { signal }).catch(() => {});

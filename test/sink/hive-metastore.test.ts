@@ -98,6 +98,13 @@ for (const version of hiveVersions) {
       );
     });
 
+    test('a value that the database takes for another is refused, and keeps no other partition out', async () => {
+      const table = define('padded', { id: 'int' });
+      const partitions = ['a', 'a ', 'b '].map((value) => partition(table, value));
+      await assert.rejects(worker().ensureTable(table, partitions), { kind: 'refusal', message: /partition=a , but/ });
+      assert.deepEqual(await metastore.partitionNames(await stored(table)), ['partition=a', 'partition=b ']);
+    });
+
     test('takes a newer schema, even one whose columns move, and never an older one', async () => {
       const first = define(
         'changes',
