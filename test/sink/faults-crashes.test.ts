@@ -16,25 +16,29 @@ async function committed(ledger: Ledger, before: number) {
   await until(async () => assert.ok((await ledger.fileCount()) > before));
 }
 
-test('kill -9 at 50 random moments', async (context) => {
+test('kill -9 at 50 random moments', async () => {
   const seed = Number(process.env.SEED ?? 8);
   const moment = fc.record({ afterCommit: fc.nat(2), delayMs: fc.noBias(fc.nat(300)) });
   const [self, ledger] = await Promise.all([identity(), Ledger.create(2, archive)]);
-  let interrupted = 0;
-  for (const [round, { afterCommit, delayMs }] of fc.sample(moment, { seed, numRuns: 50 }).entries()) {
+  // Each partition always has a record more than fills whole files, so no kill can come after the work is done.
+  await ledger.send(2);
+  let name = '';
+  for (const { afterCommit, delayMs } of fc.sample(moment, { seed, numRuns: 50 })) {
     const before = await ledger.fileCount();
-    const [worker] = await Promise.all([startWorker({ ...self, ...onHadoop }), ledger.send(60)]);
-    if (round === 0) await worker.create({ ...ledger.config, 'tasks.max': 2 });
+    const [worker] = await Promise.all([
+      startWorker({ ...self, ...onHadoop }),
+      ledger.send(8 * ledger.config['flush.size']),
+    ]);
+    name ||= await worker.create({ ...ledger.config, 'tasks.max': 2, 'rotate.interval.ms': -1 });
     // The others fall while the worker joins its groups and recovers.
     if (afterCommit) await committed(ledger, before);
     await sleep(afterCommit ? delayMs / 3 : delayMs);
     await worker.kill();
     const stored = (await archive.read(ledger.topic)).flatMap(({ values }) => values).length;
-    if (stored < ledger.places.length) interrupted++;
+    assert.ok(stored < ledger.places.length, `seed ${seed}`);
   }
-  context.diagnostic(`${interrupted} kills left records uncommitted; seed ${seed}`);
-  assert.ok(interrupted >= 25);
   const worker = await startWorker({ ...self, ...onHadoop });
+  assert.equal((await worker.call('PATCH', `/connectors/${name}/config`, ledger.config)).status, 200);
   await ledger.check();
   await worker.stop();
 });
@@ -52,8 +56,10 @@ test('rebalances between two workers while records flow', async () => {
     for (const tasks of [3, 2, 4, 2]) {
       workers.push(await startWorker(group));
       await workers[1].call('PATCH', `/connectors/${name}/config`, { 'tasks.max': tasks });
-      const states = await workers[1].tasksAre(name, ...Array(tasks).fill('RUNNING'));
-      assert.equal(new Set(states.map((task: { worker_id: string }) => task.worker_id)).size, 2);
+      await until(async () => {
+        const states = await workers[1].tasksAre(name, ...Array(tasks).fill('RUNNING'));
+        assert.equal(new Set(states.map((task: { worker_id: string }) => task.worker_id)).size, 2);
+      });
       await committed(ledger, await ledger.fileCount());
       assert.equal((await workers.shift()!.stop()).status, 0);
     }

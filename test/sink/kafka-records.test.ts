@@ -1,7 +1,7 @@
 // What Java's producer writes, read by a worker.
 import assert from 'node:assert/strict';
-import { randomBytes } from 'node:crypto';
 import { after, afterEach, test } from 'node:test';
+import { noise } from '../hdfs/file-system-contract.js';
 import { Archive, java, newTopic, numbered, send, startWorker, strings, unique, until } from './connect-support.js';
 
 const worker = await startWorker();
@@ -15,7 +15,7 @@ for (const codec of ['none', 'gzip', 'snappy', 'lz4', 'zstd']) {
   test(`batches compressed with ${codec}`, async () => {
     const topic = await newTopic();
     // Several of a codec's blocks, bytes that do not shrink, and a batch that inflates to more than a megabyte.
-    const values = [...numbered(3000).map((text) => text.repeat(40)), randomBytes(90_000).toString('hex'), ''];
+    const values = [...numbered(3000).map((text) => text.repeat(40)), noise(90_000).toString('hex'), ''];
     values.push('é'.repeat(codec === 'none' ? 400_000 : 1_500_000));
     const producer = { 'compression.type': codec, 'batch.size': 200_000, 'linger.ms': 100, 'max.request.size': 9e6 };
     await send(topic, values, producer);
@@ -26,7 +26,10 @@ for (const codec of ['none', 'gzip', 'snappy', 'lz4', 'zstd']) {
 
 test('aborted transactions are skipped, and an open one holds back what follows it', async () => {
   const topic = await newTopic();
-  const [one, two] = [unique('one'), unique('two')].map((id) => ({ 'transactional.id': id }));
+  const [one, two] = [unique('one'), unique('two')].map((id) => ({
+    'transactional.id': id,
+    'transaction.timeout.ms': 900_000,
+  }));
   const end = (command: string, producer: object) => java.run(command, { producer });
   await worker.create(strings(archive, topic));
   for (const producer of [one, two]) await end('begin', producer);

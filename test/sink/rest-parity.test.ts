@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { startRealConnect } from '../support/kafka.js';
 import { temporaryDirectory } from '../support/processes.js';
 import {
@@ -49,7 +50,11 @@ async function ask(
   const fill = (text: string) => text.replaceAll('NAME', name).replaceAll('PLUGIN', plugin);
   const blank = (text: string) =>
     text.replaceAll(name, 'NAME').replaceAll(plugin, 'PLUGIN').replaceAll(new URL(url).host, 'ADDRESS');
-  const answer = await restClient(url)(method, fill(path), body === undefined ? undefined : fill(JSON.stringify(body)));
+  const call = () => restClient(url)(method, fill(path), body === undefined ? undefined : fill(JSON.stringify(body)));
+  let answer = await call();
+  // Connect turns calls away, undone, between a change and the rebalance that follows it.
+  while (url === real.url && answer.status === 409 && answer.body.message.startsWith('Cannot complete request'))
+    answer = await sleep(100).then(call);
   const vague = (key: string, value: unknown) => (/^(version|commit|trace)$/.test(key) ? typeof value : value);
   return {
     status: answer.status,
