@@ -125,6 +125,11 @@ const cases = [
     query:
       'SELECT a.id FROM db.sales a JOIN db.sales b ON a.id = b.id + 1 WHERE a.year = 2023 AND b.region IS NULL ORDER BY 1',
   },
+  { query: 'SELECT name, id FROM hive_shops LEFT JOIN db.sales ON shop = name WHERE region IS NULL ORDER BY 1, 2' },
+  { query: "SELECT name, id FROM hive_shops FULL JOIN db.sales ON shop = name AND region = 'eu' ORDER BY 1, 2" },
+  { query: "SELECT count(*) FROM db.sales s(region, a, b, c, d, id) WHERE id = 'eu' AND region > 9", partitions: 2 },
+  { query: "SELECT id FROM db.sales WHERE region NOT IN ('eu', NULL) OR 2 / (year - 2022) = 1 ORDER BY 1" },
+  { query: 'SELECT y, (SELECT count(*) FROM db.sales WHERE year = y) FROM generate_series(2022, 2024) y' },
   { query: 'SELECT name FROM hive_shops WHERE name IN (SELECT shop FROM db.sales WHERE id < 3) ORDER BY 1' },
 ];
 for (const { query, partitions } of cases) {
@@ -139,6 +144,22 @@ for (const { query, partitions } of cases) {
     assert.match(plan, new RegExp(`Partitions: ${partitions} of 6; ${2 * partitions} files`));
   });
 }
+
+test('each run of a prepared statement chooses its own partitions', async () => {
+  const statement = {
+    name: 'pruned',
+    text: `SELECT count(*)::text AS n FROM ${db}.sales WHERE region = $1 OR year = $2`,
+  };
+  const counts = [];
+  for (const values of [
+    ['eu', 0],
+    [null, 2023],
+    ['eu', 2024],
+    [null, null],
+  ])
+    counts.push((await sql.client.query(statement, values)).rows[0].n);
+  assert.deepEqual(counts, ['40', '60', '80', '0']);
+});
 
 test("psql's \\dn, \\dt and \\d show the database, the table and its columns", async () => {
   const psql = join(await installPostgres(console.error), 'psql');
