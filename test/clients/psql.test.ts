@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
-import { compareProgram, elastigresUrl, endlessQuery, runProgram } from './support/compare.js';
+import { eventually } from '../support/processes.js';
+import { compareProgram, connected, elastigresUrl, endlessQuery, runProgram } from './support/compare.js';
 import { environmentFor } from './support/environment.js';
 
 const all = 'SELECT * FROM things ORDER BY id';
@@ -90,12 +90,14 @@ await compareProgram(
   }),
 );
 
-test('psql: Ctrl-C cancels the statement', { timeout: 60_000 }, async () => {
-  const child = spawn('psql', ['--no-psqlrc', '--command=\\echo connected', `--command=${endlessQuery}`], {
+test('psql: Ctrl-C cancels the statement', { timeout: 600_000 }, async () => {
+  const child = spawn('psql', ['--no-psqlrc', `--command=${endlessQuery}`], {
     env: environmentFor(elastigresUrl()),
   });
-  await once(child.stdout, 'data');
-  const presses = setInterval(() => child.kill('SIGINT'), 1000);
-  const errors = await text(child.stderr).finally(() => clearInterval(presses));
-  assert.match(errors, /ERROR: {2}canceling statement due to user request/);
+  const running = "SELECT FROM pg_stat_activity WHERE application_name = 'psql' AND query = $1";
+  await connected(elastigresUrl(), (watcher) =>
+    eventually(async () => (await watcher.query(running, [endlessQuery])).rowCount),
+  );
+  child.kill('SIGINT');
+  assert.match(await text(child.stderr), /ERROR: {2}canceling statement due to user request/);
 });

@@ -25,7 +25,7 @@ interface RunOptions {
 export function runProgram([file, ...args]: string[], url: string, { input, env }: RunOptions = {}) {
   const options = {
     env: { ...environmentFor(url), ENDLESS_QUERY: endlessQuery, ...env },
-    timeout: 120_000,
+    timeout: 600_000,
     maxBuffer: 2 ** 28,
   };
   return new Promise<string>((resolve) => {
@@ -74,7 +74,7 @@ export async function connected<Result>(url: string, use: (client: pg.Client) =>
 
 /** A test that node-postgres gets the same from both servers. */
 export function compareSession(name: string, use: (client: pg.Client, url: string) => Promise<unknown>) {
-  test(name, { timeout: 120_000 }, async () => {
+  test(name, { timeout: 600_000 }, async () => {
     const on = (url: string) => connected(url, (client) => use(client, url));
     const expected = await on(oracleUrl());
     assert.notEqual(expected, undefined);

@@ -1,13 +1,12 @@
 import os
 import sys
-import threading
 from contextlib import closing
 from datetime import datetime
 from decimal import Decimal
 
 import pyodbc
 
-from checks import ALL, COUNT, ENDLESS, LOGIN, check, name_of, show
+from checks import ALL, COUNT, ENDLESS, LOGIN, cancelling, check, name_of, show
 
 pyodbc.pooling = False
 VARIABLES = dict(
@@ -95,9 +94,9 @@ def UseDeclareFetch_with_autocommit(c):
 @connected()
 def cancel(c):
     cursor = c.cursor()
-    threading.Timer(1, cursor.cancel).start()
     try:
-        cursor.execute(ENDLESS)
+        with cancelling(cursor.cancel):
+            cursor.execute(ENDLESS)
     except pyodbc.Error as error:
         print(error.args[0])
     show(c.execute(COUNT))

@@ -1,4 +1,3 @@
-import threading
 from datetime import datetime, timezone
 from decimal import Decimal
 from ipaddress import ip_address
@@ -8,7 +7,7 @@ from psycopg.types import TypeInfo
 from psycopg.types.json import Jsonb
 from psycopg_pool import ConnectionPool
 
-from checks import ALL, COUNT, ENDLESS, LOGIN, check, name_of, show
+from checks import ALL, COUNT, ENDLESS, LOGIN, cancelling, check, name_of, show
 
 
 def connected(function):
@@ -141,9 +140,9 @@ def type_lookup(c):
 
 @connected
 def cancel(c):
-    threading.Timer(1, c.cancel_safe).start()
     try:
-        c.execute(ENDLESS)
+        with cancelling(c.cancel_safe):
+            c.execute(ENDLESS)
     except psycopg.Error as error:
         print(error.sqlstate)
     c.rollback()
