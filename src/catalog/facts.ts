@@ -1,7 +1,7 @@
-import { matchAll, type Query } from '../elastic/dsl.js';
+import { allOf, matchAll, type Query } from '../elastic/dsl.js';
 import type { Target } from '../elastic/search.js';
 import { tailsOfReplicas, tailsSince, type Epoch } from './epoch.js';
-import type { Column, Table } from './table.js';
+import { inIndices, type Column, type Table } from './table.js';
 
 /** The documents that a check looks at. */
 export interface Scope {
@@ -19,11 +19,15 @@ export interface Check<Fact> {
   examine(scope: Scope, columns: readonly Column[]): Promise<Fact[]>;
   /** The fact about two sets of documents together. They may overlap. */
   merge(a: Fact, b: Fact): Fact;
+  /** Whether no write can make a good fact bad while the mapping stays as it is. */
+  holdsOfNewDocuments?(column: Column): boolean;
 }
 
 interface Entry<Fact> {
   readonly epoch: Epoch;
   readonly signature: string;
+  /** The indices that did not map the column. */
+  readonly strangers: readonly string[];
   readonly fact: Promise<Fact>;
   /** False until the first, whole-table examination has ended. */
   isSettled: boolean;
@@ -38,26 +42,34 @@ export class Facts {
 
   /** Facts that hold for all documents of the epoch. */
   learn<Fact>(check: Check<Fact>, columns: readonly Column[], whole: Omit<Scope, 'query'>): Promise<Fact[]> {
-    const { epoch } = whole;
-    const outdated = new Map<Epoch | undefined, Column[]>();
-    for (const column of columns) {
-      const since = this.#entry(check, column)?.epoch;
-      if (since !== epoch) outdated.set(since, [...(outdated.get(since) ?? []), column]);
+    const { epoch, table } = whole;
+    const outdated: { since: Epoch | undefined; batch: Column[] }[] = [];
+    for (const given of columns) {
+      // A statement may ask with the column as it was before an index joined.
+      const current = table.columnsByName.get(given.name);
+      const column = current?.signature === given.signature ? current : given;
+      const since = examinedOf(this.#entry(check, column), column);
+      const like = outdated.find((other) => other.since === since && other.batch[0]!.group === column.group);
+      if (like) like.batch.push(column);
+      else if (since !== epoch) outdated.push({ since, batch: [column] });
     }
-    for (const [since, group] of outdated) {
-      const earlier = group.map((column) => this.#entry(check, column));
-      const tails = since && epoch.documents > SMALL_TABLE ? tailsSince(since, epoch, whole.table) : undefined;
+    for (const { since, batch } of outdated) {
+      const { group } = batch[0]!;
+      const within = group ? inIndices(table, group.indices) : matchAll;
+      const earlier = batch.map((column) => this.#entry(check, column));
+      const tails = since && epoch.documents > SMALL_TABLE ? tailsSince(since, epoch, table) : undefined;
       const parts = [
-        tails ? Promise.all(earlier.map((entry) => entry!.fact)) : check.examine({ ...whole, query: matchAll }, group),
-        ...(tails ?? tailsOfReplicas(epoch, whole.table)).map(({ shard, query }) =>
-          check.examine({ ...whole, target: { ...whole.target, shard }, query }, group),
+        tails ? Promise.all(earlier.map((entry) => entry!.fact)) : check.examine({ ...whole, query: within }, batch),
+        ...(tails ?? tailsOfReplicas(epoch, table)).map(({ shard, query }) =>
+          check.examine({ ...whole, target: { ...whole.target, shard }, query: allOf([query, within]) }, batch),
         ),
       ];
       const examined = Promise.all(parts);
-      group.forEach((column, i) => {
+      batch.forEach((column, i) => {
         const fact = examined.then((lists) => lists.map((list) => list[i] as Fact).reduce((a, b) => check.merge(a, b)));
         const isSettled = tails !== undefined && earlier[i]!.isSettled;
-        this.#store(keyOf(check, column), { epoch, signature: column.signature, fact, isSettled });
+        const strangers = table.indices.flatMap(({ name }) => (column.fields.has(name) ? [] : name));
+        this.#store(keyOf(check, column), { epoch, signature: column.signature, strangers, fact, isSettled });
       });
     }
     return Promise.all(columns.map((column) => this.#entry(check, column)!.fact));
@@ -82,6 +94,14 @@ export class Facts {
   }
 }
 
+/** The documents that an entry speaks for: not those of an index that has mapped the column since. */
+function examinedOf(entry: Entry<unknown> | undefined, { fields }: Column): Epoch | undefined {
+  const mapped = entry?.strangers.filter((index) => fields.has(index));
+  return entry && mapped?.length
+    ? { ...entry.epoch, copies: entry.epoch.copies.filter(({ index }) => !mapped.includes(index)) }
+    : entry?.epoch;
+}
+
 function keyOf(check: Check<unknown>, column: Column): string {
-  return `${check.name} ${column.path}`;
+  return `${check.name} ${column.path} ${column.group?.key ?? ''}`;
 }

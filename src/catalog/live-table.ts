@@ -104,7 +104,9 @@ export class LiveTable {
     // Reading sources costs the same for all columns as for one.
     const isAudited = this.#audited?.epoch === epoch && this.#audited.table === table;
     const audited = isSmall && !isAudited ? scalars.filter((column) => !isKeptOutOfSource(column)) : [];
-    const probed = isSmall ? columns.filter(isKeptOutOfSource) : columns;
+    const probed = isSmall
+      ? columns.filter(isKeptOutOfSource)
+      : columns.flatMap((column) => (column.variants.length > 0 ? column.variants : column));
     const isWhole = needsProof || isGlimpseWhole(epoch.documents, columns.length);
     const [audits, probes] = await Promise.all([
       this.learn(sourceValues, audited),
@@ -115,7 +117,8 @@ export class LiveTable {
       ...audited.filter(({ path }, i) => audits[i]!.hasSeveral !== this.#foundArrays.has(path)),
       ...probed.filter(({ path }, i) => probes[i] && !this.#foundArrays.has(path)),
     ];
-    for (const { path } of changed) if (!this.#foundArrays.delete(path)) this.#foundArrays.add(path);
+    for (const path of new Set(changed.map((column) => column.path)))
+      if (!this.#foundArrays.delete(path)) this.#foundArrays.add(path);
     if (changed.length > 0) this.#rebuild(this.table.indices);
     if (isSmall) this.#audited = { epoch, table };
   }

@@ -79,6 +79,10 @@ function copyTargets({ copy_to = [], properties = {} }: Property): string[] {
   return [copy_to, ...Object.values(properties).map(copyTargets)].flat();
 }
 
+function mapsAllWithin(property: Property): boolean {
+  return mapsEveryField(property, true) && Object.values(property.properties ?? {}).every(mapsAllWithin);
+}
+
 function hasVectors({ type = '', properties = {} }: Property): boolean {
   return /_vectors?$/.test(type) || Object.values(properties).some(hasVectors);
 }
@@ -187,6 +191,7 @@ export function readMapping(
   for (const { path, property, isDynamic } of all) {
     if (property.type === 'alias') continue;
     const weeks = weekRulesOf(property, settings);
+    const ignoreMalformed = flag(property.ignore_malformed ?? settings['index.mapping.ignore_malformed'], false);
     const spec: FieldSpec = {
       path,
       type: property.type ?? 'object',
@@ -194,26 +199,29 @@ export function readMapping(
       locale: weeks === 'us' ? 'en-US' : property.locale,
       isJoda: (property.type === 'date' && isJodaFormat(property.format, settings)) || undefined,
       scalingFactor: property.scaling_factor,
-      coerce: flag(property.coerce ?? settings['index.mapping.coerce'], true),
-      ignoreMalformed: flag(property.ignore_malformed ?? settings['index.mapping.ignore_malformed'], false),
+      // Otherwise a value that needs coercing came while that was allowed, and is in the index.
+      coerce: !ignoreMalformed || flag(property.coerce ?? settings['index.mapping.coerce'], true),
+      ignoreMalformed,
     };
     const origin = originOf(root, spec, property);
     if (!origin) continue;
     // Searches on such a name see computed values, not the document's.
     const isComputed = property.script !== undefined;
+    // Without a source, rows show what the field itself has indexed, which its multi-fields may not have.
+    const indexed = origin.kind === 'source' || spec.type === 'text' ? property : { ...property, fields: undefined };
     fields.set(path, {
       spec,
       origin,
-      copy: isComputed || weeks === 'unknown' ? undefined : indexedCopy(path, property, targets.has(path), settings),
-      nestedFields: nestedFieldsOf(path, property, isDynamic, root, settings),
+      copy: isComputed || weeks === 'unknown' ? undefined : indexedCopy(path, indexed, targets.has(path), settings),
+      nestedFields: nestedFieldsOf(path, property, root, settings),
       hasStandardWords:
         spec.type === 'text' &&
         flag(property.index, true) &&
         (property.analyzer ?? 'standard') === 'standard' &&
         !redefinesStandard &&
         !isComputed,
-      hasFlatValues: (isDynamic && hasFlatValues(property, settings)) || undefined,
-      mayPredateMapping: !isDynamic,
+      hasFlatValues: hasFlatValues(property, settings) || undefined,
+      mayPredateMapping: !isDynamic || !mapsAllWithin(property),
       isDeclaredArray: isDeclaredArray(declarations, path),
       description: property.meta?.description,
     });

@@ -1,6 +1,6 @@
 import { allOf, exists, matchAll, not } from '../elastic/dsl.js';
 import { count, summarize } from '../elastic/search.js';
-import { audit, withAuditOfTails } from './audits.js';
+import { withAuditOfTails } from './audits.js';
 import type { Check, Scope } from './facts.js';
 import type { IndexedCopy } from './indexed-copy.js';
 import type { Column } from './table.js';
@@ -40,19 +40,6 @@ export async function countHolders(scope: Scope, columns: readonly Column[]): Pr
   const found = await probe(scope, columns, (column) => ({ holders: { filter: exists(copyOf(column).name) } }));
   return found.map(({ holders = 0 }) => holders);
 }
-
-/** Whether the index has as many keywords as the sources. A raised `ignore_above` leaves old arrays short of some. */
-export const hasAllKeywords: Check<boolean> = {
-  name: 'keywords',
-  merge: (a, b) => a && b,
-  async examine(scope, columns) {
-    const [audits, counts] = await Promise.all([
-      audit(scope, scope.query, columns),
-      probe(scope, columns, (column) => ({ values: { value_count: { field: copyOf(column).name } } })),
-    ]);
-    return audits.map(({ values }, i) => values === (counts[i]!.values ?? 0));
-  },
-};
 
 const either = (a: boolean, b: boolean): boolean => a || b;
 

@@ -1,5 +1,7 @@
+import { matchAll, matchNone, type Query } from '../elastic/dsl.js';
 import type { Target } from '../elastic/search.js';
-import { coverage } from './coverage.js';
+import { BACKGROUND_AUDIT_LIMIT } from './audits.js';
+import { coverageOf, isWhole, MAX_WITNESS_LENGTH, type Claim } from './coverage.js';
 import type { Epoch } from './epoch.js';
 import type { Check } from './facts.js';
 import type { LiveTable } from './live-table.js';
@@ -62,7 +64,9 @@ export class Reliance {
   }
 
   /** The cluster will filter, sort or group by this column, so no scan would notice an array in it. */
-  async proveType(column: Column): Promise<void> {
+  async proveType({ name }: Column): Promise<void> {
+    // A variant has the type of the column that it is part of.
+    const column = this.table.columnsByName.get(name)!;
     if (this.#proven.has(column)) return;
     this.#proven.add(column);
     await this.#checkTypes([column], true);
@@ -80,6 +84,21 @@ export class Reliance {
     if (!(await stillHolds())) return false;
     this.#premises.push({ check, column, stillHolds });
     return true;
+  }
+
+  /** The documents of which the index may not hold what is claimed. Many stay in doubt until the background has read them. */
+  async doubted(column: Column, claim: Claim): Promise<Query> {
+    // This one serves all lengths, but seldom has a witness.
+    const widest = { ...claim, length: claim.length === undefined ? undefined : column.copy!.ignoreAbove };
+    const quick = coverageOf((claim.length ?? 0) > MAX_WITNESS_LENGTH ? widest : claim);
+    const found = await this.estimate(quick, column);
+    if (!isWhole(found) && !found.isBroken) {
+      const thorough = coverageOf(widest, BACKGROUND_AUDIT_LIMIT);
+      if (this.isReady(thorough, column) && (await this.holds(thorough, column, isWhole))) return matchNone;
+    }
+    const isLimited =
+      found.doubted !== matchAll && (await this.holds(quick, column, (now) => now === found || isWhole(now)));
+    return isLimited ? found.doubted : matchAll;
   }
 
   /** For a plan whose requests must all see the same documents. If true, that is checked at `confirm`. */
@@ -105,11 +124,9 @@ export class Reliance {
    * as the others are, or returned with an array that the scan notices. Then `confirm` need not wait for the answer.
    */
   isSelfEvident(read: readonly (Column | undefined)[]): boolean {
-    const isAlwaysIndexed = ({ check, column }: Premise): boolean =>
-      check === coverage && column.copy?.ignoreAbove === undefined;
     return (
       !this.#quietEpoch &&
-      this.#premises.every(isAlwaysIndexed) &&
+      this.#premises.every(({ check, column }) => check.holdsOfNewDocuments?.(column)) &&
       [...this.#proven].every((column) => read.includes(column))
     );
   }

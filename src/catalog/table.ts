@@ -1,3 +1,4 @@
+import { matchAll, matchNone, type Query } from '../elastic/dsl.js';
 import type { Divisions } from '../elastic/slicing.js';
 import { digest } from '../bytes/digest.js';
 import { fieldType } from '../rows/field-types.js';
@@ -21,6 +22,10 @@ export interface Column extends ColumnType {
   readonly words?: string;
   /** The distinct ways in which indices map it; what is known of the column holds while this stays the same. */
   readonly signature: string;
+  /** Where indices index it differently: the column as each group of like indices has it. Otherwise empty. */
+  readonly variants: readonly Column[];
+  /** Set in a variant, whose facts are about these indices alone. */
+  readonly group?: { readonly key: string; readonly indices: readonly string[] };
 }
 
 export interface TableIdentity extends QualifiedName {
@@ -70,10 +75,9 @@ function mergeColumn(
   const [{ copy: first, spec }] = all as [MappedField];
   const isAlike = all.length === 1 || new Set(copies.map((copy) => JSON.stringify(copy))).size === 1;
   const copy = isAlike && isOwn(first?.name) && isOwn(first?.parent) ? first : undefined;
-  const hasWords = all.every(
-    (field) => field.hasStandardWords && !field.mayPredateMapping && field.spec.path === spec.path,
-  );
+  const hasWords = all.every((field) => field.hasStandardWords && field.spec.path === spec.path);
   let signature: string | undefined;
+  let variants: Column[] | undefined;
   return {
     name,
     path,
@@ -83,11 +87,44 @@ function mergeColumn(
     fields,
     copy,
     words: hasWords ? spec.path : undefined,
-    // A listing of the whole catalog never needs it.
+    // A listing of the whole catalog never needs these.
+    get variants() {
+      return (variants ??= isAlike ? [] : variantsOf(this, indices));
+    },
     get signature() {
       return (signature ??= [copy?.name, ...[...new Set(all.map((field) => JSON.stringify(field)))].sort()].join());
     },
   };
+}
+
+/** None where a conflict has made the column text, as an index may refuse a query that is meant for another type. */
+function variantsOf({ name, path, type, isArray, fields }: Column, indices: readonly IndexMapping[]): Column[] {
+  const all = [...fields.values()];
+  if (type === 'varchar' && all.some(({ spec }) => fieldType(spec.type).family !== 'string')) return [];
+  const groups = new Map<string, IndexMapping[]>();
+  for (const index of indices) {
+    // An index that lacks the field fits any group.
+    const { copy, spec } = fields.get(index.name) ?? all[0]!;
+    const key = JSON.stringify(copy ?? spec.type);
+    groups.set(key, [...(groups.get(key) ?? []), index]);
+  }
+  return Array.from(groups, ([key, members]) => {
+    const names = members.map((index) => index.name);
+    const own = new Map(names.flatMap((index) => (fields.has(index) ? [[index, fields.get(index)!] as const] : [])));
+    const { copy, ...variant } = mergeColumn(name, path, own, isArray, members);
+    // An aggregation fails in any index where its field has no doc values, even if it matches nothing there.
+    const allowsAggregation = (index: IndexMapping): boolean => {
+      const other = fields.get(index.name)?.copy;
+      return !index.answersTo(copy!.name) || (other?.name === copy!.name && other.hasDocValues);
+    };
+    return {
+      ...variant,
+      type,
+      copy: copy && { ...copy, hasDocValues: indices.every(allowsAggregation) },
+      signature: [variant.signature, ...names].join(),
+      group: { key, indices: names },
+    };
+  });
 }
 
 function showsWhole(expression: string, { name, dataStream, isHidden, plainAliases }: IndexMapping): boolean {
@@ -137,6 +174,17 @@ export function buildTable(
     showsIndicesWhole: indices.every((mapping) => showsWhole(index, mapping)),
     omittedFields: fieldsByPath.size - columns.length,
   };
+}
+
+export function mayPredateMapping({ fields }: Column): boolean {
+  return [...fields.values()].some((field) => field.mayPredateMapping);
+}
+
+/** The documents of some of a table's indices. */
+export function inIndices({ indices }: Table, names: readonly string[]): Query {
+  if (names.length === 0) return matchNone;
+  const given = new Set(names);
+  return indices.every(({ name }) => given.has(name)) ? matchAll : { terms: { _index: names } };
 }
 
 export function countShards({ indices }: Table): number {

@@ -8,8 +8,8 @@ export interface Target {
   readonly cluster: Cluster;
   /** An index, alias, data stream or pattern. */
   readonly index: string;
-  /** Only the shards of one number, and of those the copies on one node. */
-  readonly shard?: { readonly number: number; readonly node: string };
+  /** Only the shards of one number, and of those perhaps the copies on one node. */
+  readonly shard?: { readonly number: number; readonly node?: string };
   readonly signal?: AbortSignal;
   /** Told the size of each reply. */
   readonly onReply?: (bytes: number) => void;
@@ -46,7 +46,8 @@ export interface Envelope {
 }
 
 export function searchRequest({ cluster, index, shard, signal }: Target, body: object): ClusterRequest {
-  const preference = shard ? `_shards:${shard.number}|_prefer_nodes:${shard.node}` : cluster.preference;
+  const copies = shard?.node === undefined ? '' : `|_prefer_nodes:${shard.node}`;
+  const preference = shard ? `_shards:${shard.number}${copies}` : cluster.preference;
   const frozen = traitsOf(cluster).hasFrozenIndices ? { ignore_throttled: 'false' } : undefined;
   const query = { allow_partial_search_results: 'false', preference, ...frozen };
   return { method: 'POST', path: pathOf(index, '_search'), query, body, signal };

@@ -1,6 +1,5 @@
 import type { Node, SelectStmt, SortBy } from 'libpg-query';
 import type { IndexedCopy } from '../catalog/indexed-copy.js';
-import { hasSummaries } from '../catalog/probes.js';
 import { allOf, anyOf, exists, not, type Query } from '../elastic/dsl.js';
 import { readGroups } from '../elastic/groups/read.js';
 import { fieldType } from '../rows/field-types.js';
@@ -83,7 +82,7 @@ async function rankingCopy(scan: Scan, order: SortBy, { types }: Planning): Prom
   const isWhole = type === 'date' || fieldType(type).family === 'integer';
   if (!column || !isSearchable || !(isWhole || type === 'double' || type === 'float')) return undefined;
   if (isWhole && !(await scan.isWithin(column, -SAFE, SAFE))) return undefined;
-  return (await scan.table.holds(hasSummaries, column, (found) => !found)) ? scan.docValuesOf(column) : undefined;
+  return (await scan.hasSummaries()) ? undefined : scan.docValuesOf(column);
 }
 
 async function narrow(select: SelectStmt, { partition, order, rank }: FirstRows, planning: Planning): Promise<void> {

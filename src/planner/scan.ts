@@ -1,8 +1,7 @@
 import type { Node, RangeVar } from 'libpg-query';
 import { BACKGROUND_AUDIT_LIMIT, AUDIT_LIMIT, sourceValues } from '../catalog/audits.js';
-import { coverage, thoroughCoverage } from '../catalog/coverage.js';
 import { isFaithful, type IndexedCopy } from '../catalog/indexed-copy.js';
-import { bounds, hasAllKeywords, hasGaps } from '../catalog/probes.js';
+import { bounds, hasGaps, hasSummaries } from '../catalog/probes.js';
 import type { Reliance } from '../catalog/reliance.js';
 import type { Column } from '../catalog/table.js';
 import { allOf, matchAll, matchNone, type Query } from '../elastic/dsl.js';
@@ -23,7 +22,6 @@ function mayNeedAudit({ isArray, copy }: Column): boolean {
 /** One reference to a table, and what the rules have decided to ask the cluster for it. */
 export class Scan {
   readonly range: string;
-  readonly columns: ReadonlyMap<string, Column>;
   readonly filters: Query[] = [];
   readonly notes: (() => string)[] = [];
   readonly search = new ScanSearch();
@@ -44,9 +42,17 @@ export class Scan {
     readonly node: Node,
     reference: RangeVar,
     readonly table: Reliance,
+    readonly columns = columnsAs(reference, table.table),
   ) {
     this.range = reference.alias!.aliasname!;
-    this.columns = columnsAs(reference, table.table);
+  }
+
+  /** The same reference, with one of a column's variants in its place. */
+  withVariant(variant: Column): Scan {
+    const columns = new Map(
+      Array.from(this.columns, ([name, column]) => [name, column.name === variant.name ? variant : column]),
+    );
+    return new Scan(this.node, { alias: { aliasname: this.range } }, this.table, columns);
   }
 
   get query(): Query {
@@ -83,19 +89,14 @@ export class Scan {
 
   /** Whether the index has a value for each row that shows one. */
   async isCovered(column: Column): Promise<boolean> {
-    const { table } = this;
-    await table.proveType(column);
-    if (await table.holds(coverage, column, (found) => found === 'whole')) return true;
-    if ((await table.estimate(coverage, column)) === 'partial' || !table.isReady(thoroughCoverage, column))
-      return false;
-    return table.holds(thoroughCoverage, column, (found) => found === 'whole');
+    await this.table.proveType(column);
+    return (await this.table.doubted(column, {})) === matchNone;
   }
 
-  /** Whether an array lacks none of its keywords in the index. A large table is taken at its mapping's word. */
-  async hasAllKeywords(column: Column): Promise<boolean> {
-    const { isArray, copy } = column;
-    const isCounted = isArray && copy?.type === 'keyword' && copy.hasDocValues && this.table.documents <= AUDIT_LIMIT;
-    return !isCounted || this.table.holds(hasAllKeywords, column, Boolean);
+  /** Whether an array lacks none of its keywords in the index, as it may once `ignore_above` has been raised. */
+  async hasAllKeywords(column: Column, length?: number): Promise<boolean> {
+    const claim = { length, isOfElements: true };
+    return column.copy!.type !== 'keyword' || (await this.table.doubted(column, claim)) === matchNone;
   }
 
   /** The copy whose doc values stand one for one for a scalar column's values, but for a float's rounding. */
@@ -138,6 +139,13 @@ export class Scan {
   /** Whether all of a column's values lie strictly between two numbers. */
   isWithin(column: Column, low: number, high: number): Promise<boolean> {
     return this.table.holds(bounds, column, ({ min, max }) => min > low && max < high);
+  }
+
+  /** Whether the size of a group may be more than its number of documents. */
+  async hasSummaries(): Promise<boolean> {
+    // It is a fact about the table, so any column will do to keep it under.
+    const [column] = this.table.table.columns;
+    return !column || !(await this.table.holds(hasSummaries, column, (found) => !found));
   }
 
   async mayHaveGaps(column: Column): Promise<boolean> {

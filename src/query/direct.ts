@@ -1,4 +1,4 @@
-import { coverage } from '../catalog/coverage.js';
+import { coverageOf, isWhole } from '../catalog/coverage.js';
 import { bounds } from '../catalog/probes.js';
 import { ZONE_ERA, type PlanContext } from '../planner/context.js';
 import type { HitSource, Shortcut, SourceColumn } from '../planner/plan.js';
@@ -9,7 +9,7 @@ import { hitColumn, type SourceReader } from './sources.js';
 import { streamOf } from './streams.js';
 
 async function staysInEra({ table }: HitSource, { column }: SourceColumn): Promise<boolean> {
-  if (!column?.copy?.hasDocValues || !(await table.holds(coverage, column, (found) => found === 'whole'))) return false;
+  if (!column?.copy?.hasDocValues || !(await table.holds(coverageOf({}), column, isWhole))) return false;
   return table.holds(bounds, column, ({ min, max }) => min >= ZONE_ERA.from && max < ZONE_ERA.to);
 }
 

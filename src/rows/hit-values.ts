@@ -1,6 +1,5 @@
 import { POWERS_OF_TEN } from './ascii.js';
-import type { FieldSpec } from './contract.js';
-import { createFieldReader } from './field-reader.js';
+import { createFieldReader, type FieldPlace } from './field-reader.js';
 import { HitWalker } from './hit-walker.js';
 import { shortestFloat32, splitExponential } from './numbers.js';
 import { Output } from './output.js';
@@ -58,10 +57,13 @@ export interface HitAuditor {
   results(): FieldAudit[];
 }
 
-/** Gathers facts about fields from the `_source` of hits, reading values exactly as rows do. */
-export function createHitAuditor(fields: readonly FieldSpec[]): HitAuditor {
+/** Texts of more UTF-16 units than `maxLength` are passed over, as `ignore_above` passes over them. */
+export type AuditedField = FieldPlace & { readonly maxLength?: number };
+
+/** Gathers facts about fields from hits, reading values exactly as rows do. */
+export function createHitAuditor(fields: readonly AuditedField[]): HitAuditor {
   const walker = new HitWalker();
-  const tallies = fields.map((field) => new Tally(createFieldReader(walker, { kind: 'source', field })));
+  const tallies = fields.map((field) => new Tally(createFieldReader(walker, field), field.maxLength));
   const visit = (): void => {
     for (const tally of tallies) tally.addHit();
   };
@@ -77,20 +79,32 @@ const speller = new TextSink(spelling, 'varchar', undefined);
 class Tally implements ValueSink {
   readonly audit = { ...NO_VALUES };
 
-  constructor(private readonly source: ValueSource) {}
+  constructor(
+    private readonly source: ValueSource,
+    private readonly maxLength: number | undefined,
+  ) {}
 
   addHit(): void {
     let found = 0;
-    for (let i = 0; i < this.source.count(); i++) if (this.source.emit(i, this)) found++;
+    for (let i = 0; i < this.source.count(); i++) if (this.fits(i) && this.source.emit(i, this)) found++;
     if (found > 0) this.audit.documents++;
     if (found > 1) this.addSeveral(found);
     else this.audit.values += found;
+  }
+
+  private fits(index: number): boolean {
+    if (this.maxLength === undefined) return true;
+    spelling.clear();
+    this.source.emit(index, speller);
+    const { bytes, length } = spelling;
+    return length <= this.maxLength || bytes.toString('utf8', 0, length).length <= this.maxLength;
   }
 
   private addSeveral(count: number): void {
     const { audit, source } = this;
     const texts = new Set<string>();
     for (let i = 0; i < source.count(); i++) {
+      if (!this.fits(i)) continue;
       spelling.clear();
       if (!source.emit(i, speller)) continue;
       texts.add(spelling.bytes.toString('latin1', 0, spelling.length));

@@ -130,13 +130,11 @@ test('comments and a byte order mark, which the cluster hands back, are white sp
 });
 
 test('an audit counts the values that rows would show', () => {
-  const auditor = createHitAuditor([
-    field('a', 'long'),
-    field('b.c', 'keyword'),
-    field('f', 'float'),
-    field('g', 'float'),
-    field('j', 'nested'),
-  ]);
+  const auditor = createHitAuditor(
+    [field('a', 'long'), field('b.c', 'keyword'), field('f', 'float'), field('g', 'float'), field('j', 'nested')].map(
+      (spec) => ({ kind: 'source', field: spec }),
+    ),
+  );
   const pages = [
     ['{"a":[1,"x",null],"b":[{"c":"x"}],"f":1.250,"g":0.100000001,"j":[{},{}]}', '{"a":"","f":"1e3"}'],
     ['{"b.c":"x","b":{"c":"x"},"f":[100.00,-0.5],"g":1.5e-12,"j":[]}'],

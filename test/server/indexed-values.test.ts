@@ -102,3 +102,32 @@ describe('a scaled_float', { skip }, () => {
     });
   }
 });
+
+test('a group counts a document with a _doc_count once, from the first one that is written', async () => {
+  const mappings = fields({ k: 'keyword', n: 'integer' });
+  await createIndex(
+    'values_counted',
+    { mappings },
+    range(100).map((n) => ({ k: `k${n % 3}`, n })),
+  );
+  const groups = 'SELECT k, count(*), avg(n) FROM values_counted GROUP BY 1 ORDER BY 2 DESC, 1';
+  assert.ok(await isGrouped(groups));
+  await write('values_counted', 101, { k: 'k0', n: 1, _doc_count: 70 });
+  await isGrouped(groups);
+  await isGrouped(`${groups} LIMIT 1`);
+  await isGrouped('SELECT count(*) FILTER (WHERE n < 50) FROM values_counted');
+  assert.deepEqual(await db.lines('SELECT _index, count(*) FROM values_counted GROUP BY 1'), ['values_counted|101']);
+  assert.ok(await isGrouped('SELECT count(*), avg(n) FROM values_counted'));
+});
+
+test('a keyword that is kept out of the source is filtered and grouped as it reads, not by a multi-field', async () => {
+  const k = { type: 'keyword', normalizer: 'lowercase', fields: { raw: { type: 'keyword' } } };
+  await createIndex('values_excluded', { mappings: { _source: { excludes: ['k'] }, ...fields({ k }) } }, [{ k: 'A' }]);
+  assert.deepEqual(await db.lines("SELECT k, count(*) FROM values_excluded WHERE k = 'a' GROUP BY 1"), ['a|1']);
+});
+
+test('a value over ignore_above is found beside one that was copied to its field', async () => {
+  const mappings = fields({ a: { type: 'keyword', copy_to: 'k' }, k: { type: 'keyword', ignore_above: 3 } });
+  await createIndex('values_copied', { mappings }, [{ a: 'x', k: 'longer' }]);
+  assert.equal(await db.value("SELECT count(*) FROM values_copied WHERE k LIKE 'long%'"), '1');
+});

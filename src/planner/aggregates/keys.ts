@@ -121,7 +121,7 @@ export async function keyFor(
   if (!column) return asColumn(uses[0])!.name === '_index' ? indexKey(scan) : undefined;
   const { type, isArray } = column;
   const exactCopy = await (isArray ? elementsOf(column, uses, select, scan, planning) : scan.exactDocValuesOf(column));
-  const strays = exactCopy ? undefined : straysOf(column);
+  const strays = exactCopy ? undefined : await straysOf(scan, column);
   const copy = strays ? column.copy : exactCopy;
   if (!copy) return undefined;
   const found = await bucketing(scan, column, isArray ? undefined : await grainOf(uses, parents, scan, planning));

@@ -120,6 +120,7 @@ async function tryReducing(
   if (found.filter(({ group }) => group.kind === 'condition').length > MAX_TRUTH_KEYS)
     return 'it depends on too many searches';
   if (isEstimated && !(await hasOneBucketEach(scan, select, found, planning))) return 'estimates cannot be combined';
+  if (found.length > 0 && (await scan.hasSummaries())) return 'some documents have a _doc_count';
 
   const few = Math.min(FEW_GROUPS, scan.table.live.pageSize());
   const strays = found.flatMap((key) => (key.strays ? [key.strays] : []));

@@ -26,10 +26,11 @@ export interface Recipe {
   readonly make?: (value: Node) => Node;
 }
 
-/** The documents whose text has no doc value, if a query can find just those. */
-export function straysOf(column: Column): Query | undefined {
+/** The documents whose value may have no doc value, if the others can be grouped. */
+export async function straysOf(scan: Scan, column: Column): Promise<Query | undefined> {
   const { copy } = column;
-  return copy?.hasDocValues && isFaithful(copy) && !column.isArray ? lackingCopy(column) : undefined;
+  const isExact = copy?.hasDocValues && isFaithful(copy) && !column.isArray && (await scan.keepsDigits(column));
+  return isExact ? lackingCopy(scan, column) : undefined;
 }
 
 /** Undefined if there are so many that a plain scan is quicker. */

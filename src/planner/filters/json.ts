@@ -9,7 +9,7 @@ import { constantOf, constantsOf } from '../constants.js';
 import type { Planning } from '../planning.js';
 import type { Scan } from '../scan.js';
 import { isJson, plainJsonOf, withoutFragileNumbers } from '../search/arguments.js';
-import { inexact, MAX_CLAUSES, nothing, unsupported, type Match } from './match.js';
+import { inexact, lackingField, MAX_CLAUSES, nothing, unsupported, type Match } from './match.js';
 import { MAX_TERM_BYTES } from './strings.js';
 import { among } from './values.js';
 
@@ -51,31 +51,32 @@ function nested(path: string, query: Query): Query {
   return { nested: { path, query, score_mode: 'none', ignore_unmapped: true } };
 }
 
-function holdersOf(field: NestedField, value: Scalar): Query {
-  const { scope, copy, mayPredateMapping } = field;
+async function holdersOf(scan: Scan, column: Column, field: NestedField, value: Scalar): Promise<Query> {
+  const { path, scope, copy } = field;
   const query = valueQuery(field, value);
   if (!query) return matchAll;
+  const inner = { path, type: copy.type, coerce: true, ignoreMalformed: false };
+  const holders = nested(scope, exists(copy.parent ?? copy.name));
+  const older = allOf([not(holders), await scan.table.doubted(column, { holders, inner })]);
   // A sub-field may have been added, or `ignore_above` raised, since a document was indexed.
-  const mayLackValue = mayPredateMapping || copy.isMultiField || copy.ignoreAbove !== undefined;
-  const hasText = copy.parent && !mayPredateMapping ? exists(copy.parent) : matchAll;
-  return anyOf([
-    nested(scope, anyOf([query, mayLackValue ? allOf([hasText, not(exists(copy.name))]) : matchNone])),
-    mayPredateMapping ? not(nested(scope, matchAll)) : matchNone,
-  ]);
+  const mayLackValue = older !== matchNone || copy.isMultiField || copy.ignoreAbove !== undefined;
+  const lacking = allOf([copy.parent ? exists(copy.parent) : matchAll, not(exists(copy.name))]);
+  return anyOf([nested(scope, anyOf([query, mayLackValue ? lacking : matchNone])), older]);
 }
 
 /** Finds at least the documents that have a scalar at a path. That starts with a dot, unless it is empty. */
 type Finder = (path: string, value: Scalar) => Query | Promise<Query>;
 
-function columnFinder(scan: Scan, { fields }: Column, { context }: Planning): Finder | undefined {
+function columnFinder(scan: Scan, column: Column, { context }: Planning): Finder | undefined {
+  const { fields } = column;
   const [first, ...others] = fields.values();
   const { path: root } = first!.spec;
   if (scan.table.table.indices.some((index) => !fields.has(index.name) && index.answersTo(root))) return undefined;
   if ([...fields.values()].every(({ hasFlatValues, spec }) => hasFlatValues && spec.path === root)) {
     // A search on the field itself finds a value under any key.
-    return (_, value) =>
+    return async (_, value) =>
       typeof value === 'string' && value !== '' && value.length <= MAX_FLAT_LENGTH && !value.includes('\ufffd')
-        ? { term: { [root]: value } }
+        ? anyOf([{ term: { [root]: value } }, await lackingField(scan, column, root)])
         : matchAll;
   }
   const isShared = (field: NestedField): boolean =>
@@ -84,7 +85,7 @@ function columnFinder(scan: Scan, { fields }: Column, { context }: Planning): Fi
   if (shared.length === 0 || !context.allowsPatterns) return undefined;
   return (path, value) => {
     const field = shared.find((candidate) => candidate.path === root + path);
-    return field ? holdersOf(field, value) : matchAll;
+    return field ? holdersOf(scan, column, field, value) : matchAll;
   };
 }
 

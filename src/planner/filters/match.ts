@@ -63,14 +63,19 @@ export function complement(match: Match): Match {
   return match.isExact ? exact(not(match.query)) : unsupported(match.reason!);
 }
 
-function mayPredateMapping({ fields }: Column): boolean {
-  return [...fields.values()].some((field) => field.mayPredateMapping);
+/** Finds at least the documents whose text or flat value is older than its field. */
+export async function lackingField(scan: Scan, column: Column, name: string): Promise<Query> {
+  return allOf([not(exists(name)), await scan.table.doubted(column, { holders: exists(name) })]);
 }
 
-/** The documents that have a text but not its keyword sub-field. Undefined where nothing tells them from those without. */
-export function lackingCopy(column: Column): Query | undefined {
+/** Finds at least the documents that have a value, of up to `length`, and nothing in the column's copy. */
+export async function lackingCopy(scan: Scan, column: Column, length?: number): Promise<Query> {
   const { name, parent } = column.copy!;
-  return parent && !mayPredateMapping(column) ? allOf([exists(parent), not(exists(name))]) : undefined;
+  await scan.table.proveType(column);
+  const doubted = await scan.table.doubted(column, parent ? {} : { length });
+  if (doubted === matchNone) return doubted;
+  const hasText = parent ? anyOf([exists(parent), await lackingField(scan, column, parent)]) : matchAll;
+  return allOf([hasText, not(exists(name)), doubted]);
 }
 
 export function unsearchable({ name }: Column): Match {
@@ -106,24 +111,22 @@ export async function absence(scan: Scan, column: Column): Promise<Match> {
 }
 
 /**
- * Turns a match on a column's indexed copy into one on its rows: those with a value that passes. `isOfShortValues` says
- * that no value over `ignore_above` would pass.
+ * Turns a match on a column's indexed copy into one on its rows: those with a value that passes. `longest` is given if
+ * no longer keyword would pass, and none over `ignore_above`.
  */
-export async function onRows(scan: Scan, column: Column, indexed: Match, isOfShortValues = false): Promise<Match> {
+export async function onRows(scan: Scan, column: Column, indexed: Match, longest?: number): Promise<Match> {
   const copy = column.copy!;
   if (indexed.query === matchAll && !indexed.isExact) return indexed;
-  const mayHideValues = copy.ignoreAbove !== undefined && !isOfShortValues;
-  // An array's other elements would hide that one is missing.
-  if (column.isArray && (mayHideValues || !(await scan.hasAllKeywords(column))))
-    return unsupported(`${UNCOVERED} ("${column.name}")`);
-  // Proving this of a large, sparse field would mean reading most sources; its mapping says so too.
-  const lacksOnlyLongValues =
-    isOfShortValues && !copy.isMultiField && !mayPredateMapping(column) && scan.table.documents > AUDIT_LIMIT;
-  if (lacksOnlyLongValues) await scan.table.proveType(column);
-  else if (!(await scan.isCovered(column))) {
-    const unindexed = lackingCopy(column) ?? not(exists(copy.name));
-    return inexact(anyOf([indexed.query, unindexed]), `${UNCOVERED} ("${column.name}")`);
-  }
+  const mayHideValues = copy.ignoreAbove !== undefined && longest === undefined;
+  // For short values the proof reads few sources of a large table. A small one has a single proof for all.
+  const length = scan.table.documents > AUDIT_LIMIT ? longest : undefined;
+  // An array's other elements, or what `copy_to` adds, would hide that a value is missing.
+  const isHidden = mayHideValues
+    ? column.isArray || copy.hasExtraValues
+    : column.isArray && !(await scan.hasAllKeywords(column, length));
+  if (isHidden) return unsupported(`${UNCOVERED} ("${column.name}")`);
+  const unindexed = await lackingCopy(scan, column, length);
+  if (unindexed !== matchNone) return inexact(anyOf([indexed.query, unindexed]), `${UNCOVERED} ("${column.name}")`);
   return isFaithful(copy) ? indexed : inexact(indexed.query, `${ALTERED} ("${column.name}")`);
 }
 

@@ -3,7 +3,7 @@ import type { Column } from '../../catalog/table.js';
 import { allOf, anyOf, type Query } from '../../elastic/dsl.js';
 import type { PlanContext } from '../context.js';
 import type { Scan } from '../scan.js';
-import { exact, inexact, onRows, terms, unsearchable, unsupported, type Match } from './match.js';
+import { exact, inexact, lackingField, onRows, terms, unsearchable, unsupported, type Match } from './match.js';
 import { ANY_CHARACTER, ANY_TEXT, type Pattern } from './patterns.js';
 import { RANGE_KEYS, type Order } from './whole-numbers.js';
 
@@ -24,12 +24,8 @@ export async function stringAmong(scan: Scan, column: Column, values: readonly s
   const { name, ignoreAbove = Infinity } = column.copy!;
   if (values.some((value) => value.includes('\ufffd'))) return unsupported(REPLACED);
   const indexable = values.filter((value) => Buffer.byteLength(value) <= MAX_TERM_BYTES);
-  return onRows(
-    scan,
-    column,
-    exact(terms(scan, name, indexable)),
-    values.every((value) => value.length <= ignoreAbove),
-  );
+  const longest = values.reduce((most, { length }) => Math.max(most, length), 0);
+  return onRows(scan, column, exact(terms(scan, name, indexable)), longest <= ignoreAbove ? longest : undefined);
 }
 
 export async function stringOrder(
@@ -112,5 +108,9 @@ export async function stringLike(
   if (!fitsRegexp && (ignoresCase || !hasTerms)) return unsupported('the pattern is over index.max_regex_length');
   if (hasTerms) return onRows(scan, column, termPattern(copy.name, pattern, ignoresCase));
   const words = column.words === undefined ? undefined : wordPattern(column.words, pattern);
-  return words ? inexact(words, 'the index holds words, not whole texts') : unsearchable(column);
+  if (!words) return unsearchable(column);
+  return inexact(
+    anyOf([words, await lackingField(scan, column, column.words!)]),
+    'the index holds words, not whole texts',
+  );
 }

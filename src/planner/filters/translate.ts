@@ -30,6 +30,7 @@ import { MIRRORS, NEGATIONS } from './operators.js';
 import { isPatternOperator, readPatterns } from './patterns.js';
 import { isText, textAmong, textLike } from './texts.js';
 import { among, constantKindFor, inNetwork, ordered } from './values.js';
+import { matchVariants } from './variants.js';
 import type { Order } from './whole-numbers.js';
 
 const OPERATOR_FUNCTIONS = new Map([
@@ -75,6 +76,10 @@ export class Translator {
     const search = this.scan.predicateOf(node)?.query;
     if (search)
       return wanted ? { ...exact(search), scoring: { query: search, searches: [search] } } : exact(not(search));
+    const byIndex = matchVariants(this.scan, node, (scan) =>
+      new Translator(scan, this.planning).rowsWhere(node, wanted),
+    );
+    if (byIndex) return byIndex;
     const match = await this.#test(node, wanted);
     if (match.isExact) return match;
     const ofIndices = await indicesWhere(this.scan, node, wanted, this.planning.context);

@@ -15,6 +15,7 @@ const IPV4_HOST = /^([\d.]+)\/32$/;
 /** The cluster refuses an IPv4 network in its IPv6 form. */
 const PLAIN_NETWORK = /^([\d.]+|(?!::ffff:)[\da-f:]+)\/\d+$/;
 const MAPPED = 'the index does not tell IPv4 from its IPv6 form';
+const ROUNDED = 'its rows hold rounded copies of large integers';
 
 /** How to read the constants that are compared with a value of this type. */
 export function constantKindFor(type: string | undefined): ConstantKind {
@@ -34,9 +35,16 @@ function toDecimal(text: string, kind: ConstantKind): string {
     : `${value < 0 ? '-' : ''}${Math.abs(Math.trunc(value))}.5`;
 }
 
+/** Beside a float field in another index, a long is rounded to the column's type. */
+function isRoundedNear({ type, copy }: Column, value: string): boolean {
+  const size = Math.abs(Number(value));
+  return type === 'float8' && fieldType(copy!.type).family === 'integer' && size >= 2 ** 53 && size < Infinity;
+}
+
 export async function among(scan: Scan, column: Column, values: readonly string[], kind: ConstantKind): Promise<Match> {
   const { copy } = column;
   if (!copy?.isSearchable) return withConstant(scan, column, (value) => values.includes(value)) ?? unsearchable(column);
+  if (values.some((value) => isRoundedNear(column, value))) return unsupported(ROUNDED);
   switch (fieldType(copy.type).family) {
     case 'string':
       return stringAmong(scan, column, values);
@@ -92,6 +100,7 @@ export async function ordered(
 ): Promise<Match> {
   const { copy } = column;
   if (!copy?.isSearchable) return unsearchable(column);
+  if (isRoundedNear(column, value)) return unsupported(ROUNDED);
   switch (fieldType(copy.type).family) {
     case 'string':
       return stringOrder(scan, column, order, value, context);

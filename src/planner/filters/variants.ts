@@ -1,0 +1,40 @@
+import type { Node } from 'libpg-query';
+import { inIndices, type Column } from '../../catalog/table.js';
+import { some } from '../../sql/tree.js';
+import { referencesTo } from '../expressions.js';
+import type { Scan } from '../scan.js';
+import { either, every, exact, loosely, type Match } from './match.js';
+
+/** Each takes proofs and clauses of its own. */
+const MAX_VARIANTS = 8;
+
+async function matchEach(scan: Scan, column: Column, translate: (scan: Scan) => Promise<Match>): Promise<Match> {
+  const { name, variants } = column;
+  const matches = await Promise.all(variants.map((variant) => translate(scan.withVariant(variant))));
+  const isSame = new Set(matches.map(({ query, isExact }) => JSON.stringify([query, isExact]))).size === 1;
+  const inGroup = (match: Match, i: number): Match =>
+    every([exact(inIndices(scan.table.table, variants[i]!.group!.indices)), match]);
+  const match = isSame ? matches[0]! : either(matches.map(inGroup));
+  // Without doc values, only a read of the rows would notice an array.
+  return variants.every(({ copy }) => copy?.hasDocValues)
+    ? match
+    : loosely(match, `its indices index "${name}" in different ways`);
+}
+
+/**
+ * Translates a condition for each group of indices that index its column alike. Undefined if there is but one. An index
+ * that joins the table later has the statement planned again.
+ */
+export function matchVariants(
+  scan: Scan,
+  condition: Node,
+  translate: (scan: Scan) => Promise<Match>,
+): Promise<Match> | undefined {
+  const column = referencesTo(scan.range, condition)
+    .map((reference) => scan.columnOf(reference))
+    .find((found) => found?.variants.length);
+  if (!column || column.variants.length > MAX_VARIANTS) return undefined;
+  return some(condition, (node) => scan.predicateOf(node) !== undefined)
+    ? undefined
+    : matchEach(scan, column, translate);
+}

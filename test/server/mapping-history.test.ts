@@ -1,0 +1,157 @@
+// A mapping that has changed says nothing of the documents that were indexed before.
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { lacks } from '../support/features.js';
+import { FaultProxy, refuse } from '../support/proxy.js';
+import { cluster, clusterVersion, createIndex } from '../support/services.js';
+import { atEnd, connect, fields, range, serve, sourcesOf, type Connection } from './support.js';
+
+const proxy = await new FaultProxy().start();
+atEnd(() => proxy.stop());
+const db = await connect(await serve({ clusterUrl: proxy.url }));
+
+const flat = (await clusterVersion()).isOpenSearch ? 'flat_object' : 'flattened';
+const hasFlat = !(await lacks({ type: flat }));
+const keyword = (limit?: number) => ({ type: 'keyword', ignore_above: limit });
+const text = (limit?: number) => ({ type: 'text', fields: { keyword: keyword(limit) } });
+
+const before = {
+  raised: keyword(4),
+  removed: keyword(4),
+  tags: keyword(4),
+  sub: text(4),
+  bare: 'text',
+  code: 'keyword',
+};
+const after = {
+  raised: keyword(50),
+  removed: keyword(),
+  tags: keyword(50),
+  sub: text(50),
+  bare: text(),
+  late: 'keyword',
+  n: 'integer',
+  title: text(50),
+  words: 'text',
+  parts: { type: 'nested', ...fields({ sku: 'keyword' }) },
+  ...(hasFlat && { labels: flat }),
+};
+const scalars = ['raised', 'removed', 'sub', 'bare', 'late', 'title', 'words'];
+const holder = {
+  ...Object.fromEntries(scalars.map((name) => [name, 'longer'])),
+  n: 7,
+  tags: ['a', 'longer'],
+  parts: [{ sku: 'longer' }],
+  labels: { k: 'longer' },
+};
+
+/** One document holds every field from before the mapping changes, and eight from after. Few have a `code`. */
+async function load(index: string, size: number) {
+  const others = range(size).map((i) => (i % 200 === 0 ? `{"code":"E${i % 3}"}` : '{}'));
+  const definition = { mappings: { dynamic: false, ...fields(before) }, settings: { number_of_shards: 2 } };
+  await createIndex(index, definition, [holder, ...others]);
+  await cluster('PUT', `${index}/_mapping`, { dynamic: true, ...fields(after) });
+  const later = range(8).map((i) => `{"index":{"_id":"later-${i}"}}\n${JSON.stringify(holder)}\n`);
+  await cluster('POST', `${index}/_bulk?refresh=true`, later.join(''));
+  atEnd(() => cluster('DELETE', index));
+}
+
+const LARGE = 101_000;
+await Promise.all([load('history_small', 10), load('history_large', LARGE)]);
+
+const isGrouped = async (on: Connection, sql: string) =>
+  sourcesOf(await on.plan(sql))[0]!['Node Type'] === 'Cluster Aggregation';
+const sourceReads = () => proxy.requests.filter(({ path }) => path.includes('scroll'));
+
+describe('a sparse field of a large table', () => {
+  const groups = 'SELECT code, count(*) FROM history_large GROUP BY 1 ORDER BY 1';
+
+  test('is searched exactly at once, by a user who may not read the state of the cluster', async () => {
+    proxy.reset();
+    const rule = proxy.inject(({ path }) => path.includes('/state/metadata'), refuse(403, 'security_exception', 'no'));
+    assert.ok(await isGrouped(db, "SELECT count(*) FROM history_large WHERE code = 'E1'"));
+    assert.ok(rule.hits > 0);
+    assert.equal(await db.value("SELECT count(*) FROM history_large WHERE code = 'E1'"), '168');
+    proxy.reset();
+  });
+
+  test('is grouped by the cluster once its sources have been read', async () => {
+    const expected = ['E0|168', 'E1|168', 'E2|169', `NULL|${LARGE - 505 + 9}`];
+    assert.deepEqual(await db.lines(groups), expected);
+    while (!(await isGrouped(db, groups))) await sleep(200);
+    assert.deepEqual(await db.lines(groups), expected);
+  });
+
+  test('needs none of them where the mapping has never changed', async () => {
+    const mappings = fields({ unused: 'keyword' });
+    await createIndex('history_large-new', { mappings }, ['{}']);
+    atEnd(() => cluster('DELETE', 'history_large-new'));
+    await createIndex(
+      'history_large-same',
+      { mappings },
+      range(12_000).map(() => '{}'),
+    );
+    atEnd(() => cluster('DELETE', 'history_large-same'));
+    proxy.reset();
+    assert.ok(await isGrouped(db, 'SELECT unused, count(*) FROM "history_large*" GROUP BY 1'));
+    assert.deepEqual(sourceReads(), []);
+  });
+});
+
+for (const index of ['history_small', 'history_large']) {
+  describe(`${index} finds the document from before the change`, () => {
+    const conditions = [
+      ...scalars.map((name) => `${name} = 'longer'`),
+      "removed LIKE 'long%'",
+      'n > 5',
+      "'longer' = ANY (tags)",
+      `parts @> '[{"sku": "longer"}]'`,
+      ...(hasFlat ? ["labels ->> 'k' = 'longer'"] : []),
+    ];
+    for (const condition of conditions)
+      test(condition, async () =>
+        assert.equal(await db.value(`SELECT count(*) FROM ${index} WHERE ${condition}`), '9'),
+      );
+
+    for (const key of ['removed', 'title', 'n']) {
+      test(`GROUP BY ${key}`, async () => {
+        const sql = `SELECT count(*) FROM ${index} GROUP BY ${key} ORDER BY ${key} LIMIT 1`;
+        assert.equal(await db.value(sql), '9');
+      });
+    }
+  });
+}
+
+test('an index of a pattern maps a field that the others have had, and that its documents hold', async () => {
+  await createIndex('history_pattern-1', { mappings: fields({ n: 'integer' }) }, [{ n: 1 }]);
+  await createIndex('history_pattern-2', { mappings: { dynamic: false } }, [{ n: 1 }]);
+  const sql = 'SELECT count(*) FROM "history_pattern-*" WHERE n = 1';
+  assert.equal(await db.value(sql), '1');
+  await cluster('PUT', 'history_pattern-2/_mapping', { dynamic: true, ...fields({ n: 'integer' }) });
+  // A star has the mappings read again at once.
+  await db.rows('SELECT * FROM "history_pattern-*"');
+  assert.equal(await db.value(sql), '2');
+});
+
+test('a number that was coerced keeps its value once coercing is turned off', async () => {
+  await createIndex('history_coerce', { mappings: fields({ n: 'integer' }) }, [{ n: '5' }, { n: 5.5 }, { n: 6 }]);
+  await cluster('PUT', 'history_coerce/_mapping', fields({ n: { type: 'integer', coerce: false } }));
+  assert.deepEqual(await db.lines('SELECT n FROM history_coerce ORDER BY 1'), ['5', '5', '6']);
+  assert.deepEqual(await db.lines('SELECT n, count(*) FROM history_coerce GROUP BY 1 ORDER BY 1'), ['5|2', '6|1']);
+});
+
+test('where there are too many sources ever to read, the latest show the change', async () => {
+  proxy.reset();
+  const rule = proxy.inject(
+    ({ body }) => body.includes('"size":0') && body.includes('must_not') && !body.includes('aggs'),
+    async (forward) => {
+      const reply = await forward();
+      return { ...reply, body: reply.body.replace(/("hits":\{"total":(?:\{"value":)?)[1-9]\d*/, '$130000000') };
+    },
+  );
+  const other = await connect(await serve({ clusterUrl: proxy.url }));
+  assert.equal(await other.value('SELECT count(*) FROM history_small WHERE n > 5'), '9');
+  assert.ok(rule.hits > 0 && proxy.requests.some(({ body }) => body.includes('{"_seq_no":"desc"}')));
+  proxy.reset();
+});
