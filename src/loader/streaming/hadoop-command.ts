@@ -21,7 +21,7 @@ export interface Submission {
 
 const LINES_KEPT = 5;
 /** For each step of stopping a job. Hadoop's client waits a quarter of an hour for a ResourceManager. */
-const STOP_TIMEOUT = 30_000;
+const STOP_TIMEOUT = 120_000;
 
 // The site's own logging may hide the lines that tell how the job is doing.
 const logging = `log4j.rootLogger=WARN,console
