@@ -24,6 +24,13 @@ import { temporaryDirectory } from '../support/processes.js';
 import { startGate } from './gate.js';
 
 const kdc = await startKdc();
+
+// This ticket runs out during other tests, so its life can be long enough for any login to end within it.
+const briefKeytab = await kdc.createKeytab('brief.keytab', ['brief'], { ticketLife: '30s' });
+const negotiateBriefly = spnego({ ...kdc, principal: 'brief', keytab: briefKeytab });
+await negotiateBriefly('localhost');
+const briefTicketEnded = sleep(31_000);
+
 const hadoop = await startHadoop({
   kdc,
   tls: true,
@@ -70,17 +77,6 @@ test('logs in once for many requests', async () => {
   const headers = await Promise.all(range(0, 5).map(() => negotiate('localhost')));
   assert.deepEqual(await Promise.all(headers.map(statusWith)), [200, 200, 200, 200, 200]);
   assert.equal(kdc.log().match(/AS_REQ.*ISSUE.*once@/g)?.length, 1);
-});
-
-test('logs in again when its ticket has run out', async () => {
-  const keytab = await kdc.createKeytab('brief.keytab', ['brief'], { ticketLife: '2s' });
-  const negotiate = spnego({ ...kdc, principal: 'brief', keytab });
-  const logins = () => kdc.log().match(/AS_REQ.*ISSUE.*brief@/g)!.length;
-  await negotiate('localhost');
-  const before = logins();
-  await sleep(3000);
-  assert.equal(await statusWith(await negotiate('localhost')), 200);
-  assert.ok(logins() > before);
 });
 
 test('replaces a token that has ended, and ends its token when it closes', async () => {
@@ -131,6 +127,14 @@ test('a job on YARN reads HDFS with a token, and reaches the cluster with Kerber
     (await site.rejects()).map(({ line }) => line),
     [101],
   );
+});
+
+test('logs in again when its ticket has run out', async () => {
+  const logins = () => kdc.log().match(/AS_REQ.*ISSUE.*brief@/g)!.length;
+  const before = logins();
+  await briefTicketEnded;
+  assert.equal(await statusWith(await negotiateBriefly('localhost')), 200);
+  assert.ok(logins() > before);
 });
 
 test('follows the active NameNode, there and back', async () => {

@@ -3,7 +3,6 @@ import assert from 'node:assert/strict';
 import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test, type TestContext } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { generateSelfSigned } from '#src/auth/certificate.js';
 import { webOrigins } from '#src/hdfs/addresses.js';
 import { locate } from '#src/hdfs/location.js';
@@ -11,7 +10,7 @@ import { spnego } from '#src/kerberos/spnego.js';
 import { hold, isBulk, range, rowsOf, Site, startProxy, type SiteOptions } from '../rowload/support.js';
 import { startHadoop } from '../support/hadoop.js';
 import { startKdc } from '../support/kdc.js';
-import { temporaryDirectory } from '../support/processes.js';
+import { eventually, temporaryDirectory } from '../support/processes.js';
 import { startGate } from './gate.js';
 
 const kdc = await startKdc();
@@ -66,14 +65,14 @@ test('a load outlasts a restart of the NameNode', async (t) => {
   const file = (from: number) => `${rowsOf(range(from, from + 100))}bad,w\n`;
   await site.put({ '20190101/a': file(0), '20190101/b': file(100), '20190102/a': file(200) });
   const { reached, release } = hold(proxy, isBulk);
-  const loading = site.load(2);
+  const { ended } = site.command();
   await reached;
   await hadoop.stopNameNode();
   release();
-  // Long enough for the loader to finish its file, and to find nobody there when it opens the next.
-  await sleep(2000);
+  await eventually(() => site.log().includes('waiting for HDFS'));
   await hadoop.startNameNode();
-  await loading;
+  const { status, stderr } = await ended;
+  assert.equal(status, 2, stderr);
   assert.deepEqual([await site.numbers(), await site.lastDates()], [range(0, 300), ['20190102']]);
   assert.equal((await site.rejects()).length, 3);
 });
