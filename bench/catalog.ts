@@ -14,6 +14,8 @@ const listings = {
   'look a type up': "SELECT oid FROM pg_type WHERE typname = 'lo'",
   'list the tables': "SELECT table_name FROM information_schema.tables WHERE table_schema = 'public'",
   "list one table's columns": "SELECT column_name FROM information_schema.columns WHERE table_name = 'wide_7'",
+  "list the tables' comments": "SELECT relname, obj_description(oid, 'pg_class') FROM pg_class WHERE relkind = 'r'",
+  'count all columns': 'SELECT count(*) FROM pg_attribute',
 };
 
 /** Only `hosts` has a shard, as two thousand would measure the cluster's start and nothing of ours. */

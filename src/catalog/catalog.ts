@@ -2,10 +2,12 @@ import { LRUCache } from 'lru-cache';
 import { SqlError } from '../sql/error.js';
 import { isSystemSchema, keyOf, PUBLIC_SCHEMA, type QualifiedName } from '../sql/names.js';
 import type { View } from '../sql/view.js';
-import type { ClusterCatalog, ListedTable } from './cluster-catalog.js';
+import type { ClusterCatalog } from './cluster-catalog.js';
 import type { DescribedTable } from './described-table.js';
 import type { ExternalCatalog, ExternalTable } from './external.js';
+import type { Listing } from './listing.js';
 import type { LiveTable } from './live-table.js';
+import type { Table } from './table.js';
 
 /** A table that has rows, as it was last seen. */
 export type SourceTable =
@@ -22,7 +24,6 @@ export interface CatalogParts {
 }
 
 const MAX_EXTERNAL_TABLES = 2000;
-const MANY_TABLES = 200;
 
 function isOpenToExternal(schema: string): boolean {
   return schema !== PUBLIC_SCHEMA && !isSystemSchema(schema);
@@ -73,37 +74,41 @@ export class Catalog {
     return table && { kind: 'external', table };
   }
 
-  /** The names of the cluster's tables, if they are so many that their columns would be slow to read. */
-  async namesOfMany(): Promise<QualifiedName[] | undefined> {
-    const names = (await this.parts.indices?.names()) ?? [];
-    const isShown = (name: QualifiedName): boolean => !this.#described.has(keyOf(name)) && !this.views.has(keyOf(name));
-    return names.length >= MANY_TABLES ? names.filter(isShown) : undefined;
+  /** The cluster's tables that nothing hides. */
+  async listIndices(): Promise<Listing | undefined> {
+    const listing = await this.parts.indices?.list();
+    return (
+      listing && {
+        ...listing,
+        names: listing.names.filter((name) => this.#isShown(name)),
+        all: async (wantsSizes) => (await listing.all(wantsSizes)).filter(({ table }) => this.#isShown(table)),
+      }
+    );
   }
 
-  /** Every table that no view hides. The second source's failure must not keep clients from finding the indices. */
-  async list(
-    warn: (message: string) => void,
-    wantsIndices: boolean,
-  ): Promise<{ table: ListedTable['table'] | ExternalTable; rowEstimate?: number }[]> {
-    const { described, indices, external } = this.parts;
-    const [lives, listed = [], externals = []] = await Promise.all([
+  /** The other tables that nothing hides. The second source's failure must not keep clients from finding the indices. */
+  async listOthers(warn: (message: string) => void): Promise<{ table: Table | ExternalTable; rowEstimate?: number }[]> {
+    const { described, external } = this.parts;
+    const [lives, externals = []] = await Promise.all([
       Promise.all(described.map((table) => table.find())),
-      wantsIndices ? indices?.list() : undefined,
       external?.list().catch((error: unknown) => {
         if (!(error instanceof SqlError)) throw error;
         warn(`the tables of ${external.name} are not listed: ${error.message}`);
         return [];
       }),
     ]);
-    const others = [
-      ...externals.filter(({ schema }) => isOpenToExternal(schema)).map((table) => ({ table })),
-      ...listed,
+    return [
+      ...externals
+        .filter((table) => isOpenToExternal(table.schema) && this.#isShown(table))
+        .map((table) => ({ table })),
+      ...lives.flatMap((live) =>
+        live && !this.views.has(keyOf(live.table)) ? [{ table: live.table, rowEstimate: live.epoch.documents }] : [],
+      ),
     ];
-    const tables = [
-      ...others.filter(({ table }) => !this.#described.has(keyOf(table))),
-      ...lives.flatMap((live) => (live ? [{ table: live.table, rowEstimate: live.epoch.documents }] : [])),
-    ];
-    return tables.filter(({ table }) => !this.views.has(keyOf(table)));
+  }
+
+  #isShown(name: QualifiedName): boolean {
+    return !this.#described.has(keyOf(name)) && !this.views.has(keyOf(name));
   }
 
   #indicesIn({ schema }: QualifiedName): ClusterCatalog | undefined {

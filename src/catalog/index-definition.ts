@@ -108,6 +108,35 @@ export async function fetchDefinitions(cluster: Cluster, name: string): Promise<
   }
 }
 
+interface DataStreams {
+  readonly data_streams: readonly { readonly name: string; readonly indices: readonly { index_name: string }[] }[];
+}
+
+/** The aliases and data stream of every index. To answer `GET *` the cluster parses all mappings, even if filtered out. */
+export async function fetchNames(cluster: Cluster): Promise<IndexDefinitions> {
+  const get = <Reply>(path: string, query = {}): Promise<Reply> => cluster.json({ method: 'GET', path, query });
+  const [aliases, streams] = await Promise.all([
+    optional(get<IndexDefinitions>('*/_alias', { expand_wildcards: 'open' })),
+    optional(get<DataStreams>('_data_stream')),
+  ]);
+  if (!aliases || !streams) return get('*', { filter_path: '*.aliases,*.data_stream,*.settings.index.uuid' });
+  const definitions = new Map(Object.entries(aliases));
+  for (const { name, indices } of streams.data_streams) {
+    // Its own aliases are not in the reply to `GET *`.
+    definitions.delete(name);
+    for (const { index_name: index } of indices)
+      definitions.set(index, { ...definitions.get(index), data_stream: name });
+  }
+  return Object.fromEntries(definitions);
+}
+
+/** The aliases and data stream of each index whose mapping has a description, in version 6 under its type. */
+export async function fetchDescribed(cluster: Cluster): Promise<IndexDefinitions> {
+  const query = { filter_path: '*.aliases,*.data_stream,*.mappings._meta.description,*.mappings.*._meta.description' };
+  const definitions = await cluster.json<IndexDefinitions>({ method: 'GET', path: '*', query });
+  return Object.fromEntries(Object.entries(definitions).filter(([, { mappings }]) => mappings));
+}
+
 /** The definitions of an alias's indices, with nothing but that alias in them. */
 export async function fetchAlias(cluster: Cluster, alias: string): Promise<IndexDefinitions> {
   return (await optional(cluster.json<IndexDefinitions>({ method: 'GET', path: pathOf('_alias', alias) }))) ?? {};

@@ -5,7 +5,10 @@ import type { ColumnType } from '../sql/types.js';
 /** Holds the scan tables and marker functions. Clients hide schemas whose names start with `pg_`. */
 export const INTERNAL_SCHEMA = 'pg_elastigres';
 
-/** The version of a table whose columns the job cannot see, and for which any other version will do. */
+/**
+ * The version of a table whose columns the job cannot see, and for which any other version will do. If its comment is
+ * empty rather than absent, that version must have no comment.
+ */
 export const OUTLINE = 'outline';
 
 /**

@@ -33,13 +33,15 @@ interface Entry {
   /** Absent if it is not known whether the worker has the table. */
   readonly version?: string;
   readonly rowEstimate?: number;
+  readonly hasComment: boolean;
   readonly isView: boolean;
   readonly isTemporary: boolean;
 }
 
 function serves(entry: Entry | undefined, wanted: TableDefinition | undefined, isOfRealm: boolean): boolean {
   if (entry?.version === undefined) return false;
-  return entry.version === wanted?.version || (wanted?.version === OUTLINE && isOfRealm && !entry.isView);
+  if (entry.version === wanted?.version) return true;
+  return wanted?.version === OUTLINE && isOfRealm && !entry.isView && !(wanted.comment === '' && entry.hasComment);
 }
 
 /** The placeholder tables that one worker has, so that only changes are sent to it. */
@@ -93,7 +95,14 @@ export class TableLedger {
         const schemaOid = this.oids.oidOf(schema);
         create.push({ schema, name, version, comment, rowEstimate, columns: plain, view, oid, schemaOid });
       }
-      const entry = { oid, version, rowEstimate, isView: view !== undefined, isTemporary: schema === TEMPORARY_SCHEMA };
+      const entry = {
+        oid,
+        version,
+        rowEstimate,
+        hasComment: Boolean(comment),
+        isView: view !== undefined,
+        isTemporary: schema === TEMPORARY_SCHEMA,
+      };
       touched.set(key, entry);
       this.#keep(key, entry);
     }

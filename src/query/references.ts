@@ -20,12 +20,14 @@ export interface References {
   readonly typeNames: ReadonlySet<string>;
 }
 
-const CATALOG_FUNCTIONS = /reg(class|type)|_privilege|_description|_to_xml|pg_get_|_is_visible|pg_\w*_size/i;
-/** What drivers read as they connect, and what lists of tables are made from. */
+const CATALOG_FUNCTIONS =
+  /reg(class|type)|\b(has_\w+_privilege|(obj|col)_description|\w+_to_xml|pg_(get_|input_|\w+_(is_visible|size|object))|((record|array|domain)_in|ts_stat|ts_rewrite)\b)/i;
+const NAMES_ONLY_FUNCTIONS =
+  /reg(class|type)|pg_get_(userbyid|expr|function|keywords|(constraint|index|partkey|rule|statisticsobj|trigger|view)def)|_is_visible|(table|schema|database|any_column)_privilege|_size/gi;
+/** The same whatever columns the tables have, since none has a default, a constraint, an index or the like. */
 const NAMES_ONLY =
-  /^(pg_(type|namespace|class|tables|am|proc|range|enum|collation|inherits|tablespace)|tables|schemata)$/;
-const NAMES_ONLY_FUNCTIONS = /reg(class|type)|pg_get_userbyid|_is_visible/gi;
-const DETAILS_OF_CLASS = ['relnatts', 'reltuples'];
+  /^(pg_(am\w*|attrdef|auth_members|cast|class|collation|constraint|depend|enum|foreign_\w+|index|indexes|inherits|language|(mat)?views|namespace|op\w+|partitioned_table|policy|proc|publication(_namespace|_rel)?|range|rewrite|sequences?|shdescription|stat_(all|user)_tables|statistic_ext|tables|tablespace|trigger|ts_\w+|type)|\w+_constraints|(constraint|key)_column_usage|schemata|tables|views)$/;
+export const DETAILS_OF_CLASS = ['relnatts', 'reltuples'];
 /** Clients read these often, and they say nothing of tables. */
 const WITHOUT_TABLES =
   /^pg_(settings|database|roles|user|extension|timezone_\w+|stat_activity|stat_ssl|cursors|prepared_statements)$/;
@@ -35,6 +37,16 @@ const WRITES: Record<string, string> = {
   DeleteStmt: 'DELETE',
   MergeStmt: 'MERGE',
 };
+
+/** Whether a system relation may show more of the tables than their names. Of pg_class, some columns do. */
+export function showsDetails(relation: string): boolean {
+  return !NAMES_ONLY.test(relation) && !WITHOUT_TABLES.test(relation);
+}
+
+/** Whether the text may name a function that sees more of the tables than their names. */
+export function readsDetails(text: string): boolean {
+  return CATALOG_FUNCTIONS.test(text.replaceAll(NAMES_ONLY_FUNCTIONS, ''));
+}
 
 function readOnly(command: string): SqlError {
   return new SqlError(SqlState.readOnlySqlTransaction, `cannot execute ${command} in a read-only transaction`);
@@ -54,7 +66,7 @@ export function referencesOf({ text, tree }: Statement, isSystemRelation: (name:
   const [columns, ranges] = [new Set<string>(), new Set<string>()];
   const tables = new Map<string, References['tables'][number]>();
   let wantsAllColumns = false;
-  let needsDetails = 'DoStmt' in tree || CATALOG_FUNCTIONS.test(text.replaceAll(NAMES_ONLY_FUNCTIONS, ''));
+  let needsDetails = 'DoStmt' in tree || readsDetails(text);
   const systemRelations = new Set<string>();
   const typeNames = new Set<string>();
   walk(tree, (node) => {
@@ -81,7 +93,7 @@ export function referencesOf({ text, tree }: Statement, isSystemRelation: (name:
   }
   wantsAllColumns ||= columns.has('*') || [...ranges].some((range) => columns.has(range));
   needsDetails ||=
-    [...systemRelations].some((name) => !NAMES_ONLY.test(name)) ||
+    [...systemRelations].some(showsDetails) ||
     (systemRelations.has('pg_class') && (wantsAllColumns || DETAILS_OF_CLASS.some((name) => columns.has(name))));
   const needsCatalog = needsDetails || systemRelations.size > 0 || CATALOG_FUNCTIONS.test(text);
   return { tables: [...tables.values()], columns, wantsAllColumns, needsCatalog, needsDetails, typeNames };

@@ -1,10 +1,12 @@
-import { SqlState } from '../../sql/error.js';
+import { SqlError, SqlState } from '../../sql/error.js';
 import { PUBLIC_SCHEMA, TEMPORARY_SCHEMA, type QualifiedName } from '../../sql/names.js';
 import { quoteIdentifier, quoteLiteral } from '../../sql/quote.js';
 import { typeSql } from '../../sql/types.js';
+import { OUTLINE } from '../contract.js';
 import type { PlacedTable, TableChanges } from '../messages.js';
 import type { Backend, Refusal } from './backend.js';
 import { commit, query } from './connection.js';
+import { copyOutlineSql } from './outline-copies.js';
 
 const SYSTEM_COLUMNS = new Set(['tableoid', 'cmax', 'xmax', 'cmin', 'xmin', 'ctid']);
 
@@ -65,7 +67,8 @@ export class Placeholders {
     if (create.some(({ oid, schemaOid }) => this.#droppedOids.has(oid) || this.#droppedOids.has(schemaOid))) {
       this.#freeDroppedOids();
     }
-    for (const table of create) this.#create(table);
+    this.#copyOutlines(create.filter(({ version }) => version === OUTLINE));
+    for (const table of create) if (!this.#tables.has(table.oid)) this.#create(table);
     if (estimates.length > 0) {
       commit(this.backend, estimates.map(({ oid, rowEstimate }) => estimateSql(oid, rowEstimate)).join('; '));
     }
@@ -110,6 +113,20 @@ export class Placeholders {
 
   #schemaOid(schema: string): string | undefined {
     return query(this.backend, `SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = ${quoteLiteral(schema)}`);
+  }
+
+  #copyOutlines([model, ...others]: readonly PlacedTable[]): void {
+    const copies = others.filter(({ schema }) => schema === model!.schema);
+    if (copies.length === 0) return;
+    this.#create(model!);
+    try {
+      commit(this.backend, copyOutlineSql(model!, copies));
+    } catch (error) {
+      if (!(error instanceof SqlError)) throw error;
+      // Two types would have one name, which CREATE TABLE avoids.
+      return this.#freeDroppedOids();
+    }
+    for (const { oid, schema, name } of copies) this.#tables.set(oid, { schema, name, isView: false });
   }
 
   #create(table: PlacedTable): void {
