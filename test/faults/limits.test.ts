@@ -37,8 +37,9 @@ async function requireRefusal(sql: string, refusal: RegExp) {
 const text = (megabytes: number) => `repeat(repeat('x', ${MEGABYTE}), ${megabytes} + (random() * 0)::int)`;
 const rows = (megabytes: number) => `SELECT repeat('x', 1000) FROM generate_series(1, ${megabytes * 1000})`;
 
-/** An engine that has grown keeps its memory until its thread has ended. */
-const whenMemoryIsBack = () => eventually(() => server.usage().engineMemoryBytes < 300 * MEGABYTE);
+/** An engine that has grown keeps its memory until its thread has ended, and one that is starting has none yet. */
+const whenMemoryIsBack = () =>
+  eventually(() => server.usage().engines.idle === 2 && server.usage().engineMemoryBytes < 300 * MEGABYTE);
 
 test('connections', async () => assert.match((await login()).greeting[0]!, /^FATAL 53300/));
 

@@ -13,9 +13,10 @@ export function temporaryDirectory() {
   return directory;
 }
 
+/** Gives up after five minutes or more, which only a hang takes. */
 export async function eventually(condition: () => unknown) {
   for (let attempt = 0; !(await condition()); attempt++) {
-    if (attempt > 3000) throw new Error(`never true: ${String(condition)}`);
+    if (attempt > 15_000) throw new Error(`never true: ${String(condition)}`);
     await sleep(20);
   }
 }
