@@ -11,7 +11,8 @@ const proxy = await new FaultProxy().start();
 atEnd(() => proxy.stop());
 const db = await connect(await serve({ clusterUrl: proxy.url }));
 
-const flat = (await clusterVersion()).isOpenSearch ? 'flat_object' : 'flattened';
+const { isOpenSearch, major } = await clusterVersion();
+const flat = isOpenSearch ? 'flat_object' : 'flattened';
 const hasFlat = !(await lacks({ type: flat }));
 const keyword = (limit?: number) => ({ type: 'keyword', ignore_above: limit });
 const text = (limit?: number) => ({ type: 'text', fields: { keyword: keyword(limit) } });
@@ -62,7 +63,6 @@ await Promise.all([load('history_small', 10), load('history_large', LARGE)]);
 
 const isGrouped = async (on: Connection, sql: string) =>
   sourcesOf(await on.plan(sql))[0]!['Node Type'] === 'Cluster Aggregation';
-const sourceReads = () => proxy.requests.filter(({ path }) => path.includes('scroll'));
 
 describe('a sparse field of a large table', () => {
   const groups = 'SELECT code, count(*) FROM history_large GROUP BY 1 ORDER BY 1';
@@ -95,7 +95,9 @@ describe('a sparse field of a large table', () => {
     atEnd(() => cluster('DELETE', 'history_large-same'));
     proxy.reset();
     assert.ok(await isGrouped(db, 'SELECT unused, count(*) FROM "history_large*" GROUP BY 1'));
-    assert.deepEqual(sourceReads(), []);
+    const reads = proxy.requests.filter(({ body }) => body.includes('unused') && body.includes('"_doc"'));
+    // Version 6 does not say how often a mapping has changed.
+    assert.equal(reads.length === 0, isOpenSearch || major > 6);
   });
 });
 
@@ -122,6 +124,15 @@ for (const index of ['history_small', 'history_large']) {
     }
   });
 }
+
+test('a shrunk index is not taken for one whose mapping has never changed', async () => {
+  await cluster('DELETE', 'history_shrunk?ignore_unavailable=true');
+  await cluster('PUT', 'history_large/_settings', { 'index.blocks.write': true });
+  await cluster('POST', 'history_large/_shrink/history_shrunk', { settings: { number_of_replicas: 0 } });
+  atEnd(() => cluster('DELETE', 'history_shrunk'));
+  while ((await cluster('GET', '_cluster/health/history_shrunk')).status !== 'green') await sleep(200);
+  assert.equal(await db.value('SELECT count(*) FROM history_shrunk WHERE n > 5'), '9');
+});
 
 test('an index of a pattern maps a field that the others have had, and that its documents hold', async () => {
   await createIndex('history_pattern-1', { mappings: fields({ n: 'integer' }) }, [{ n: 1 }]);

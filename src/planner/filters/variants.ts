@@ -1,9 +1,11 @@
 import type { Node } from 'libpg-query';
 import { inIndices, type Column } from '../../catalog/table.js';
+import { optional } from '../../elastic/error.js';
+import { summarize } from '../../elastic/search.js';
 import { some } from '../../sql/tree.js';
 import { referencesTo } from '../expressions.js';
 import type { Scan } from '../scan.js';
-import { either, every, exact, loosely, type Match } from './match.js';
+import { either, every, exact, loosely, unsupported, type Match } from './match.js';
 
 /** Each takes proofs and clauses of its own. */
 const MAX_VARIANTS = 8;
@@ -15,6 +17,9 @@ async function matchEach(scan: Scan, column: Column, translate: (scan: Scan) => 
   const inGroup = (match: Match, i: number): Match =>
     every([exact(inIndices(scan.table.table, variants[i]!.group!.indices)), match]);
   const match = isSame ? matches[0]! : either(matches.map(inGroup));
+  // An index may refuse a clause that is meant for the others, as when its own type cannot hold the constant.
+  if (!isSame && !(await optional(summarize(scan.target, match.query, { terminate_after: 1 }))))
+    return unsupported(`some of its indices refuse the query on "${name}"`);
   // Without doc values, only a read of the rows would notice an array.
   return variants.every(({ copy }) => copy?.hasDocValues)
     ? match
