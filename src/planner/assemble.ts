@@ -1,6 +1,6 @@
 import type { Node, SelectStmt } from 'libpg-query';
 import { SqlError, SqlState } from '../sql/error.js';
-import { asColumn, asSelect, columnRef, nameList, namesOf, select, subquery, target, targetsOf } from '../sql/nodes.js';
+import { asColumn, asSelect, columnRef, namesOf, select, subquery, target, targetsOf, typedRow } from '../sql/nodes.js';
 import { printSql } from '../sql/printer.js';
 import { branchesOf, replace, walk } from '../sql/tree.js';
 import type { ExternalScan } from './external-scan.js';
@@ -77,8 +77,7 @@ function rangesReadOnce(query: SelectStmt): string[] {
 function wholeRow(scan: AnyScan): Node {
   const { schema, name } = 'external' in scan ? scan.external : scan.table.table;
   const args = [...scan.columns.keys()].map((_, i) => columnRef(`c${i + 1}`));
-  const row: Node = { RowExpr: { args, row_format: 'COERCE_EXPLICIT_CALL' } };
-  return target(WHOLE_ROW, { TypeCast: { arg: row, typeName: { names: nameList(schema, name) } } });
+  return target(WHOLE_ROW, typedRow(args, schema, name));
 }
 
 /** Puts the engine's scan tables in place of the tables. */

@@ -75,7 +75,7 @@ async function hold(query: Node, planning: Planning): Promise<HeldSource | undef
   const columns = types.flatMap((type, i) =>
     columnTypeOf(type) ? [{ ...columnTypeOf(type)!, name: `column${i + 1}` }] : [],
   );
-  if (branches.length > 1 || targets.length === 0 || columns.length < targets.length || hasCollation(targets))
+  if (branches.length > 1 || targets.length === 0 || columns.length < targets.length || hasCollation(query))
     return undefined;
   const plan = await assemble(clone(query), planning);
   const tuples = await planning.context.run(plan).catch(leaveToQuery);

@@ -1,10 +1,11 @@
 import type { Node } from 'libpg-query';
 import { asSelect } from '../sql/nodes.js';
 import { selectsIn } from '../sql/tree.js';
-import { hasOuterAggregates } from './expressions.js';
+import { hasCollation, hasOuterAggregates } from './expressions.js';
 import { allRanges } from './ranges.js';
 import { makeAliasesUnique, Names } from './rewrite/aliases.js';
 import { inlineCtes } from './rewrite/ctes.js';
+import { spellExistsAsIn } from './rewrite/exists.js';
 import { flattenSubqueries } from './rewrite/flatten.js';
 import { spellOutUsing, tightenOuterJoins } from './rewrite/joins.js';
 import { hideRepeatedSubqueries } from './rewrite/repeats.js';
@@ -46,12 +47,15 @@ export function normalize(tree: Node, schema: Schema, wantsPushdown: boolean): N
     return new Types(allRanges(tree), schema);
   };
   let types = flatten();
+  // One branch's collation holds for the others too, but only outside them.
+  const entersUnions = !hasCollation(tree);
   for (const select of selectsIn(tree).reverse()) {
-    if (splitAggregateOverUnion(select, types, schema, names)) types = flatten();
+    if (entersUnions && splitAggregateOverUnion(select, types, schema, names)) types = flatten();
   }
+  for (const select of selectsIn(tree).reverse()) spellExistsAsIn(select, types, schema);
   for (const select of selectsIn(tree)) {
     tightenOuterJoins(select);
-    sinkConditions(select, types, schema);
+    sinkConditions(select, types, schema, entersUnions);
     blankUnusedOutputs(select, types);
   }
   return { tree, isPushable: wantsPushdown, searches };

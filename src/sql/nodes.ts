@@ -107,6 +107,12 @@ export function cast(arg: Node, type: string): Node {
   };
 }
 
+/** A row of a table's or view's type. */
+export function typedRow(args: Node[], schema: string, name: string): Node {
+  const row: Node = { RowExpr: { args, row_format: 'COERCE_EXPLICIT_CALL' } };
+  return { TypeCast: { arg: row, typeName: { names: nameList(schema, name) } } };
+}
+
 export function operation(left: Node, operator: string, right: Node, kind: A_Expr_Kind = 'AEXPR_OP'): Node {
   return { A_Expr: { kind, name: nameList(operator), lexpr: left, rexpr: right } };
 }

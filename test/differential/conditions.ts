@@ -83,6 +83,13 @@ function onRows(dice: Dice, all: Column[]): Sql {
   return sql`ROW(${list(columns.map((column) => column.sql))}) ${comparator(dice)} ROW(${samples.join()})`;
 }
 
+function onAge(dice: Dice, { sql: time, field }: Column): Sql {
+  const origin = typedSample(dice, field);
+  const age = dice.chance(0.5) ? sql`${origin} - ${time}` : sql`${time} - ${origin}`;
+  const lengths = ['0', '1 day', '-1 mon 3 days', '1 year', '-90 min', '0.0005 s'];
+  return compare(dice, sql`(${age})`, () => `interval '${dice.pick(lengths)}'`);
+}
+
 function predicate(dice: Dice, scope: Column[]): Sql {
   const column = dice.pick(scope);
   const { sql: value, field } = column;
@@ -98,6 +105,7 @@ function predicate(dice: Dice, scope: Column[]): Sql {
     [1.5, () => sql`${value} ${quantified()} (${arrayConstant(dice, field, dice.chance(0.05) ? 150 : 5)})`],
     [field.gaps > 0 ? 2 : 0.4, () => sql`${value} IS ${dice.pick(['', 'NOT '])}NULL`],
     [field.kind === 'string' ? 1 : 4, onExpression],
+    [field.kind === 'date' ? 1 : 0, () => onAge(dice, column)],
     [0.4, () => sql`${value} ${comparator(dice)} ${pickColumn(dice, scope, field.kind).sql}`],
     [1, () => compare(dice, disguised(dice, column), () => typedSample(dice, field))],
     [0.5, () => onRows(dice, [column, dice.pick(scope)])],

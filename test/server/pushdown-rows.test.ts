@@ -26,6 +26,9 @@ const filters = {
     'price = 2.25',
     "at >= '2024-10-30' AND at < timestamptz '2024-10-30' + interval '1 hour'",
     "at < now() - interval '1 day'",
+    "now() - at > interval '1 day'",
+    "timestamptz '2024-11-27' - at <= interval '1 month -0.5 seconds'",
+    "at - timestamptz '2024-10-29' < interval '-2 days 1 hour'",
     "at::date = '2024-10-27'",
     "date_trunc('hour', at) = '2024-10-27 01:00Z'",
     "'u1' = ANY (tags)",
@@ -186,6 +189,7 @@ describe('join keys', () => {
     "SELECT e.id, region FROM $events e JOIN $hosts h USING (host) WHERE region = 'eu'": 924,
     "SELECT e.id FROM $hosts h LEFT JOIN $events e ON e.host = h.host WHERE region = 'eu'": 924,
     "SELECT id FROM $events WHERE host IN (SELECT host FROM $hosts WHERE region = 'eu')": 924,
+    "SELECT id FROM $events e WHERE EXISTS (SELECT 1 FROM $hosts h WHERE h.host = e.host AND region = 'eu' LIMIT 1)": 924,
     'SELECT e.id FROM $events e JOIN (SELECT host FROM $events GROUP BY 1 ORDER BY sum(id), 1 LIMIT 1 OFFSET 1) t USING (host)': 462,
   };
   for (const [sql, mostRows] of Object.entries(cases)) {
@@ -199,6 +203,17 @@ describe('join keys', () => {
   test('never filter the preserved side of a join', async () => {
     await compare("SELECT e.id, region FROM $events e LEFT JOIN $hosts h ON e.host = h.host AND region = 'eu'");
     await compare("SELECT id FROM $events WHERE host NOT IN (SELECT host FROM $hosts WHERE region = 'eu')");
+  });
+
+  test('are not taken from an EXISTS that asks more than membership', async () => {
+    for (const subquery of [
+      'SELECT count(*) FROM $hosts h WHERE h.host = e.host',
+      'SELECT FROM $hosts h WHERE h.host = e.host AND length(region) < e.bytes',
+      'SELECT FROM $hosts h LEFT JOIN $hosts i ON i.host > e.host WHERE i.host = e.host OR h.host = e.host',
+      'SELECT FROM $events f WHERE f.bytes = e.bytes OFFSET 3',
+    ])
+      await compare(`SELECT count(*) FROM $events e WHERE EXISTS (${subquery}) AND id < 30`);
+    await compare('SELECT count(*) FROM $events e WHERE EXISTS (SELECT FROM $hosts h WHERE h.host = e.host LIMIT 0)');
   });
 });
 

@@ -45,6 +45,16 @@ for (const sql of [
   'SELECT to_json(s) FROM $events e LEFT JOIN LATERAL (SELECT e.host, h.host FROM $hosts h WHERE h.host = e.host) s ON true WHERE id < 4',
   'SELECT count(*) FROM $events WHERE CASE WHEN ok THEN (host, id) ELSE (host, 1) END > (NULL::varchar, 1) IS NULL',
   'SELECT count(*) FROM $events WHERE CASE WHEN id > 0 THEN ok ELSE id = (SELECT id FROM $events) END',
+  'SELECT (SELECT max(s.one * length(h.region)) FROM (SELECT 1 AS one FROM $events) s) FROM $hosts h',
+  'SELECT n FROM (SELECT id % 5 AS n FROM $events GROUP BY 1 HAVING abs(id % 5) > 0) s WHERE 10 / n > 2',
+  `SELECT count(*) FROM (SELECT coalesce(folded, host COLLATE "unicode") AS f FROM $events
+     UNION ALL SELECT folded FROM $events) u WHERE f < 'E'`,
+  `SELECT min(f) FROM (SELECT (host COLLATE "unicode")::varchar AS f FROM $hosts UNION ALL SELECT folded FROM $events) u`,
+  `SELECT sum(count(*)) OVER (ORDER BY host ROWS 2::bigint PRECEDING) FROM ${HOSTS} GROUP BY host, 2::bigint`,
+  "SELECT t, count(*) FROM $events e LEFT JOIN ($hosts LEFT JOIN unnest(e.tags) t ON true) ON t = 't1' GROUP BY t",
+  "SELECT CASE WHEN status < 0 THEN (at AT TIME ZONE 'nowhere')::date END, count(*) FROM $events GROUP BY 1",
+  'SELECT big AND count(*) > 9, a::bigint[] FROM (SELECT id > 5 AND ok AS big, ARRAY[status] a FROM $events) s GROUP BY big, a',
+  'SELECT max(DISTINCT bytes ORDER BY bytes) FROM $events',
 ]) {
   test(sql.replace(/\s+/g, ' '), () => compare(sql));
 }

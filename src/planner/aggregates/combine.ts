@@ -26,7 +26,8 @@ export class Combiner {
     const { name = '', args = [], call: original } = asCall(aggregate) ?? {};
     if (!original || original.agg_within_group) return undefined;
     const [arg] = args;
-    if (name === 'min' || name === 'max') return { FuncCall: { ...original, args: [await this.#extreme(name, arg!)] } };
+    if ((name === 'min' || name === 'max') && !original.agg_order)
+      return { FuncCall: { ...original, args: [await this.#extreme(name, arg!)] } };
     if (original.agg_distinct || ignoresDuplicates(name)) return aggregate;
     if (original.agg_order) return undefined;
 

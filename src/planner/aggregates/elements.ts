@@ -1,10 +1,9 @@
 import type { Node, SelectStmt } from 'libpg-query';
 import { isFaithful, type IndexedCopy } from '../../catalog/indexed-copy.js';
-import { hasSummaries } from '../../catalog/probes.js';
 import type { Column } from '../../catalog/table.js';
 import { fieldType } from '../../rows/field-types.js';
 import type { FieldAudit } from '../../rows/hit-values.js';
-import { asCall } from '../../sql/nodes.js';
+import { asCall, asColumn } from '../../sql/nodes.js';
 import { walkLevel } from '../../sql/tree.js';
 import { outputClauses } from '../expressions.js';
 import { asUnnest, joinsIn, rangesIn, solidItems, unnestedBy } from '../ranges.js';
@@ -22,8 +21,13 @@ function isUnnestedInFrom([reference, ...others]: readonly Node[], { fromClause 
   if (!item || others.length > 0) return false;
   // Any other outer join would give a row of NULLs for each value that fails its condition, not one for them all.
   const keepsEmptyArrays = joinsIn(fromClause).some(
-    ({ jointype, rarg, quals }) =>
-      jointype === 'JOIN_LEFT' && rarg === item && quals && 'A_Const' in quals && quals.A_Const.boolval?.boolval,
+    ({ jointype, larg, rarg, quals }) =>
+      jointype === 'JOIN_LEFT' &&
+      rangesIn(larg).has(asColumn(reference)!.range) &&
+      rarg === item &&
+      quals &&
+      'A_Const' in quals &&
+      quals.A_Const.boolval?.boolval,
   );
   return keepsEmptyArrays || fromClause.flatMap(solidItems).includes(item);
 }
@@ -56,7 +60,6 @@ export async function elementsOf(
   const isExact =
     (await scan.isCovered(column)) &&
     (await scan.sourcesPass(column, isIndexedOnceEach)) &&
-    (await scan.hasAllKeywords(column)) &&
-    (await scan.table.holds(hasSummaries, column, (found) => !found));
+    (await scan.hasAllKeywords(column));
   return isExact ? copy : undefined;
 }

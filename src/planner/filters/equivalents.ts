@@ -14,7 +14,7 @@ import {
 } from '../../sql/nodes.js';
 import { clone, fingerprint, replace, walk } from '../../sql/tree.js';
 import { constantOf, constantsOf } from '../constants.js';
-import { hasCollation, rangesUsed } from '../expressions.js';
+import { hasCollation, isConstant, rangesUsed } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import { isMovable } from '../rewrite/flatten.js';
 import type { Scan } from '../scan.js';
@@ -127,6 +127,26 @@ async function positionCompared({ operator, left, right }: Operation, planning: 
   return operation(cast(text!, 'text'), like, cast(textValue(pattern), 'text'));
 }
 
+/** `now() - at < '1 day'` is `at > now() - '24 hours'`. Intervals compare as if a month had 30 such days. */
+async function ageCompared(
+  { operator, left, right }: Operation,
+  scan: Scan,
+  { context }: Planning,
+): Promise<Node | undefined> {
+  const { operator: minus, left: later, right: earlier } = asOperation(left) ?? {};
+  const isAge = scan.columnOf(earlier)?.type === 'timestamptz';
+  const [column, origin] = isAge ? [earlier, later] : [later, earlier];
+  if (minus !== '-' || !MIRRORS[operator] || scan.columnOf(column)?.type !== 'timestamptz') return undefined;
+  const [months, days, seconds] = (await constantOf(right, 'interval', context))?.split(' ') ?? [];
+  const hours = (Number(months) * 30 + Number(days)) * 24;
+  if (!Number.isFinite(hours) || !isConstant(origin!, context)) return undefined;
+  const bound = [`${hours} hours`, `${seconds} seconds`].reduce(
+    (time, part) => operation(time, isAge ? '-' : '+', cast(textValue(part), 'interval')),
+    origin!,
+  );
+  return operation(column!, isAge ? MIRRORS[operator] : operator, bound);
+}
+
 function plainlyRestated({ operator, left, right }: Operation, scan: Scan, { types }: Planning): Node | undefined {
   const truth = 'A_Const' in right ? right.A_Const.boolval : undefined;
   if (truth && (operator === '=' || operator === '<>'))
@@ -146,6 +166,7 @@ export async function equivalentOf(node: Node, scan: Scan, planning: Planning): 
   return (
     (found && (rowsCompared(found) ?? plainlyRestated(found, scan, planning))) ??
     withChoiceLifted(node, scan, planning) ??
+    (found && (await ageCompared(found, scan, planning))) ??
     (await (found ? positionCompared(found, planning) : listSpelledOut(node, planning)))
   );
 }

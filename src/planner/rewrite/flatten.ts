@@ -1,13 +1,15 @@
 import type { Node, RangeSubselect, SelectStmt } from 'libpg-query';
-import { and, asCast, asColumn, asSelect, conjunctsOf, targetsOf, trueValue } from '../../sql/nodes.js';
+import { and, asCast, asColumn, asSelect, coalesce, conjunctsOf, targetsOf, trueValue } from '../../sql/nodes.js';
 import { clone, replace, selectsIn, some, walk } from '../../sql/tree.js';
 import {
+  aggregatesOf,
   hasCollation,
   hasGroupingSets,
   hasSubquery,
   isLimited,
   isRowByRow,
   isVolatile,
+  outputClauses,
   rangesUsed,
   referencesTo,
 } from '../expressions.js';
@@ -80,14 +82,20 @@ function canFlatten(range: RangeSubselect, parent: SelectStmt, position: Positio
   if (hasGroupingSets(parent) && new Set(columns).size < values.length) return false;
   const references = referencesTo(alias, parent);
   if (copiesTooMuch(references, range, inner)) return false;
+  const local = rangesIn(parent.fromClause);
+  const aggregates = aggregatesOf(parent, schema);
+  const correlated = aggregates.filter((aggregate) => [...rangesUsed(aggregate)].some((used) => !local.has(used)));
+  const besideOuterColumns = new Set(referencesTo(alias, correlated));
   return references.every((reference) => {
     const value = values[names.indexOf(asColumn(reference)!.name ?? '')];
     if (!value || isOwnColumn(value)) return value !== undefined;
     // A subquery may use a grouped column, but not the columns of a grouped expression.
     if (nested.has(reference) || (position.isNullable && !isOwnColumn(asCast(value)?.arg ?? value))) return false;
-    // A bare number there would be taken for a position, and an aggregate of outer columns belongs outside.
+    // A bare number there would be taken for a position.
     if ('A_Const' in value && inGroups.has(reference)) return false;
-    return [...rangesUsed(value)].every((used) => own.has(used));
+    // An aggregate that is left with only outer columns belongs to the outer query.
+    const used = [...rangesUsed(value)];
+    return used.length === 0 ? !besideOuterColumns.has(reference) : used.every((name) => own.has(name));
   });
 }
 
@@ -116,7 +124,12 @@ function flattenItem(item: Node, parent: SelectStmt, position: Position, schema:
   if (!('RangeSubselect' in item) || !canFlatten(item.RangeSubselect, parent, position, schema)) return [];
   const range = item.RangeSubselect;
   const inner = asSelect(range.subquery)!;
-  substitute(referencesTo(range.alias!.aliasname!, parent), range, inner);
+  const alias = range.alias!.aliasname!;
+  const outputs = parent.groupClause ? referencesTo(alias, outputClauses(parent)) : [];
+  substitute(referencesTo(alias, parent), range, inner);
+  // PostgreSQL merges these with an AND, OR or cast around them, and would then not recognise a grouped one.
+  for (const value of outputs)
+    if ('BoolExpr' in value || 'A_ArrayExpr' in value) replace(value, coalesce({ ...value }));
   replace(
     item,
     inner.fromClause!.reduce((larg, rarg) => ({

@@ -46,6 +46,8 @@ function takesConditionOn(branch: SelectStmt, positions: readonly number[], sche
     return false;
   // Without GROUP BY, an aggregate gives its row even when WHERE lets nothing through.
   if (isGrouped(branch, schema) && !branch.groupClause) return false;
+  // This part of HAVING may be what keeps the condition from failing, and would come after it.
+  if (conjunctsOf(branch.havingClause).some((part) => !hasAggregates(part, schema))) return false;
   const values = positions.map((position) => targetsOf(branch)[position]?.val);
   return (
     !values.includes(undefined) &&
@@ -56,10 +58,10 @@ function takesConditionOn(branch: SelectStmt, positions: readonly number[], sche
 }
 
 /** Moves a condition on a subquery's output into the subquery, and into each branch of a UNION ALL. */
-export function sinkConditions(select: SelectStmt, types: Types, schema: Schema): void {
+export function sinkConditions(select: SelectStmt, types: Types, schema: Schema, entersUnions: boolean): void {
   for (const [alias, item, range] of subqueriesOf(select)) {
     const inner = asSelect(range.subquery)!;
-    if (!isConcatenation(inner)) continue;
+    if (inner.larg && !(entersUnions && isConcatenation(inner))) continue;
     const branches = branchesOf(inner);
     const names = outputNames(range);
     const sunk = conditionsOn(item, select).filter((condition) => {

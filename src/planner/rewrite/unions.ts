@@ -109,6 +109,8 @@ export function splitAggregateOverUnion(parent: SelectStmt, types: Types, schema
   if (!item || !('RangeSubselect' in item)) return false;
   const outputs = new Outputs(names.claim('parts'));
   const keys = new Map(groupKeys(parent.groupClause).map((key) => [fingerprint(key), outputs.add(key, true)]));
+  // A constant stays one, as it may also stand where no column can, such as in a window's frame.
+  for (const key of groupKeys(parent.groupClause)) if (isConstant(key, schema)) keys.delete(fingerprint(key));
   const aggregates = aggregatesOf(parent, schema);
   const combined = aggregates.map((aggregate) => combine(aggregate, outputs, types));
   if (combined.includes(undefined)) return false;

@@ -3,6 +3,7 @@ import { bounds } from '../../catalog/probes.js';
 import { asCall, asCast, asOperation } from '../../sql/nodes.js';
 import { constantOf } from '../constants.js';
 import { ZONE_ERA } from '../context.js';
+import { leaveToQuery } from '../filters/subqueries.js';
 import { gcd, shifted, tidy, type Line, type Shape, type Subject } from './shape.js';
 
 const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
@@ -73,7 +74,9 @@ async function changeZone(subject: Subject, shape: Shape, zone?: Node): Promise<
   const { context, types } = subject.planning;
   const name = zone && types.of(zone) === 'text' ? await constantOf(zone, 'text', context) : undefined;
   if (zone && !name) return undefined;
-  const history = await context.zoneOffsets(name ?? undefined);
+  // A zone that does not exist is an error only once a row needs it.
+  const history = await context.zoneOffsets(name ?? undefined).catch((error: unknown) => leaveToQuery(error) ?? null);
+  if (history === null) return undefined;
   if (!history) return shape;
   const followsClockChanges = { ...shape, followsClockChanges: true };
   if (!shape.line) return followsClockChanges;
