@@ -119,7 +119,7 @@ export function isConstant(node: Node, schema: Schema): boolean {
   return !some(node, varies);
 }
 
-/** The aliases whose columns a tree uses. The merged column of a USING join counts as the alias ''. */
+/** The aliases whose columns a tree uses. */
 export function rangesUsed(tree: unknown): Set<string> {
   const ranges = new Set<string>();
   walk(tree, (node) => {

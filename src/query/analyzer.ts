@@ -14,10 +14,11 @@ import { printSql } from '../sql/printer.js';
 import type { Description, StatementContext } from '../sql/result.js';
 import { fingerprint } from '../sql/tree.js';
 import type { View } from '../sql/view.js';
+import { separateEqualOutputs } from './equal-outputs.js';
 import { ignoreMistake, isMistake, MAX_TRIES } from './failures.js';
 import { withHiddenColumns } from './hidden-columns.js';
 import { markParameters, removeMarkers } from './markers.js';
-import { keepMergedColumnsApart } from './merged-columns.js';
+import { qualifyMergedColumns } from './merged-columns.js';
 import { includingViews, referencesOf, refuseWrites, type References } from './references.js';
 import { resolveNames } from './resolve.js';
 import { areUnchanged, jobFor, requireUnchanged, versionOf, type TableVersion } from './tables.js';
@@ -32,7 +33,8 @@ export interface Analysis {
   readonly isOverSources: boolean;
   readonly tables: readonly TableVersion[];
   readonly views: readonly TableDefinition[];
-  expand(this: void): Promise<Expansion>;
+  /** PostgreSQL's own text may read back with another meaning. With `isReprinted`, the text is ours, which does not. */
+  expand(this: void, isReprinted?: boolean): Promise<Expansion>;
 }
 
 const MAX_VIEW_DEPTH = 32;
@@ -186,7 +188,7 @@ export class Analyzer {
       isOverSources,
       tables,
       views,
-      expand: () => this.#expand(job, marked, description, named),
+      expand: (isReprinted = false) => this.#expand(job, marked, description, named, isReprinted),
     };
   }
 
@@ -195,6 +197,7 @@ export class Analyzer {
     { text: given, tree: parsed }: Statement,
     { parameterTypes }: Description,
     views: ReadonlyMap<string, BoundView>,
+    isReprinted: boolean,
   ): Promise<Expansion> {
     const typeNames = parameterTypes.map((oid) => {
       const name = this.engines.typeName(oid);
@@ -202,12 +205,15 @@ export class Analyzer {
         throw new SqlError(SqlState.featureNotSupported, `a parameter of type ${oid} is not supported over indices`);
       return name;
     });
-    const query = markParameters('ExplainStmt' in parsed ? printSql(parsed.ExplainStmt.query!) : given, typeNames);
-    const { text, tree } = await parse(await this.engines.bind(job, query), job.context.signal);
+    const written = 'ExplainStmt' in parsed ? parsed.ExplainStmt.query! : parsed;
+    const separated = separateEqualOutputs(written, this.engines) ?? written;
+    const query = markParameters(separated === parsed ? given : printSql(separated), typeNames);
+    const { text: boundText, tree } = await parse(await this.engines.bind(job, query), job.context.signal);
     await requirePrintable(tree, job.context.signal);
     removeMarkers(tree);
     restoreFieldNames(tree, parsed);
-    keepMergedColumnsApart(tree);
+    qualifyMergedColumns(tree, parsed);
+    const text = isReprinted ? printSql(tree) : boundText;
     const { size, viewsRead } = expandViews(tree, views);
     return { text, tree, size: text.length + size, viewsRead };
   }

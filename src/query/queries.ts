@@ -100,7 +100,7 @@ export class QueryService implements Queries {
       const [parameter] = description.parameterTypes;
       if (parameter !== undefined) throw new SqlError(SqlState.undefinedParameter, 'there is no parameter $1');
       const fields = viewFields(view, description.fields ?? []);
-      const { text: query, viewsRead } = await expand();
+      const { text: query, viewsRead } = await expand(true);
       const reads = views
         .filter((read) => read.schema === TEMPORARY_SCHEMA && viewsRead.has(keyOf(read)))
         .map(({ name }) => name);

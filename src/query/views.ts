@@ -2,18 +2,19 @@ import type { Node } from 'libpg-query';
 import { digest } from '../bytes/digest.js';
 import type { TableDefinition } from '../engine/contract.js';
 import { SqlError, SqlState } from '../sql/error.js';
-import { keyOf, TEMPORARY_SCHEMA } from '../sql/names.js';
+import { keyOf, TEMPORARY_SCHEMA, type QualifiedName } from '../sql/names.js';
 import { nameList, namesOf, subquery } from '../sql/nodes.js';
 import type { Field } from '../sql/result.js';
-import { tableReferences } from '../sql/table-references.js';
-import { clone, replace } from '../sql/tree.js';
+import { tableReferences, type TableReference } from '../sql/table-references.js';
+import { clone, replace, selectsIn, walkLevel } from '../sql/tree.js';
 import type { View } from '../sql/view.js';
 import type { References } from './references.js';
 import type { TableVersion } from './tables.js';
+import { keepRowType } from './whole-rows.js';
 
 /** A query that PostgreSQL has bound, with its views written out. */
 export interface Expansion {
-  /** As PostgreSQL gave it back, views and all. */
+  /** Its views are still names there. */
   readonly text: string;
   readonly tree: Node;
   /** About how long its text would be, with the views written out. */
@@ -48,26 +49,43 @@ export function viewDefinition({ schema, name }: View, boundQuery: string, field
   return { schema, name, version: digest(JSON.stringify(view)), columns: [], view };
 }
 
+interface ViewReference {
+  readonly node: TableReference;
+  readonly name: QualifiedName;
+  readonly view: BoundView;
+  readonly columns: readonly string[];
+}
+
+function viewReferences(tree: Node, views: ReadonlyMap<string, BoundView>): ViewReference[] {
+  return (views.size > 0 ? tableReferences(tree) : []).flatMap((node) => {
+    // PostgreSQL names the schema of a temporary view only where a CTE would hide the view.
+    const { schemaname: schema = TEMPORARY_SCHEMA, relname = '', alias } = node.RangeVar;
+    const name = { schema, name: relname };
+    const view = views.get(keyOf(name));
+    const given = namesOf(alias?.colnames);
+    return view ? { node, name, view, columns: view.fields.map((field, i) => given[i] ?? field.name) } : [];
+  });
+}
+
 /** Puts each view's query in place of its name in a bound tree, and says how much text that adds. */
 export function expandViews(tree: Node, views: ReadonlyMap<string, BoundView>): Pick<Expansion, 'size' | 'viewsRead'> {
+  const references = new Map<Node, ViewReference>(viewReferences(tree, views).map((found) => [found.node, found]));
+  for (const parent of references.size > 0 ? selectsIn(tree) : []) {
+    walkLevel(parent.fromClause, (item) => {
+      const found = references.get(item);
+      if (found) keepRowType(found.node, parent, found.name.schema, found.columns);
+      return !found;
+    });
+  }
   const viewsRead = new Set<string>();
   let size = 0;
-  for (const node of views.size > 0 ? tableReferences(tree) : []) {
-    // PostgreSQL names the schema of a temporary view only where a CTE would hide the view.
-    const { schemaname, relname: name = '', alias } = node.RangeVar;
-    const key = keyOf({ schema: schemaname ?? TEMPORARY_SCHEMA, name });
-    const view = views.get(key);
-    if (!view) continue;
-    viewsRead.add(key);
+  for (const { node, name, view, columns } of viewReferences(tree, views)) {
+    viewsRead.add(keyOf(name));
     size += view.size;
     if (size > MAX_EXPANDED_CHARACTERS)
       throw new SqlError(SqlState.statementTooComplex, 'the statement is too large once its views are written out');
-    const given = namesOf(alias?.colnames);
-    const names = view.fields.map((field, i) => given[i] ?? field.name);
-    replace(
-      node,
-      subquery(alias?.aliasname ?? name, clone(view.tree), names.length > 0 ? nameList(...names) : undefined),
-    );
+    const colnames = columns.length > 0 ? nameList(...columns) : undefined;
+    replace(node, subquery(node.RangeVar.alias?.aliasname ?? name.name, clone(view.tree), colnames));
   }
   return { size, viewsRead };
 }

@@ -1,6 +1,5 @@
 import type { JoinExpr, Node, SelectStmt } from 'libpg-query';
 import { and, asCast, asColumn, asOperation, columnRef, conjunctsOf, namesOf, operation } from '../../sql/nodes.js';
-import { rangesUsed } from '../expressions.js';
 import { aliasOf, hasImplicitColumns, joinsIn, nullableSides, outputNames, rangesIn } from '../ranges.js';
 import { asTable, columnsAs, type Schema } from '../schema.js';
 
@@ -23,7 +22,8 @@ function providerOf(item: Node, name: string, schema: Schema): string | undefine
 /** Spells USING as ON, so that every column in use has a reference. */
 export function spellOutUsing(select: SelectStmt, schema: Schema): void {
   const joins = joinsIn(select.fromClause).filter((join) => join.usingClause);
-  if (joins.length === 0 || rangesUsed(select).has('')) return;
+  if (joins.length === 0) return;
+  // A join whose merged column is in use has an alias, which makes it a range that is not known.
   const isKnown = (range: Node): boolean => 'RangeSubselect' in range || asTable(range, schema) !== undefined;
   if (![...rangesIn(select.fromClause).values()].every(isKnown)) return;
   if (joins.length > 1 && joins.some((join) => join.jointype === 'JOIN_FULL')) return;
