@@ -51,6 +51,25 @@ async function requirePrintable(tree: Node, signal: AbortSignal): Promise<void> 
   throw new SqlError(SqlState.featureNotSupported, 'this query uses syntax that is not supported over indices');
 }
 
+/** A query as PostgreSQL has bound it. The text has markers where the tree has parameters and hidden columns. */
+export async function boundTree(
+  engines: Engines,
+  job: EngineJob,
+  query: string,
+  parameterTypes: readonly number[],
+): Promise<Statement> {
+  const typeNames = parameterTypes.map((oid) => {
+    const name = engines.typeName(oid);
+    if (!name)
+      throw new SqlError(SqlState.featureNotSupported, `a parameter of type ${oid} is not supported over indices`);
+    return name;
+  });
+  const bound = await parse(await engines.bind(job, markParameters(query, typeNames)), job.context.signal);
+  await requirePrintable(bound.tree, job.context.signal);
+  removeMarkers(bound.tree);
+  return bound;
+}
+
 function hidesHiddenColumn({ name }: Column): boolean {
   return isHiddenColumn(name);
 }
@@ -172,7 +191,7 @@ export class Analyzer {
     const sources = requireUnchanged(catalog, tables);
     const views = distinct(all.flatMap((view) => view.views));
     const job = {
-      ...(await jobFor(catalog, sources, views, references, context)),
+      ...(await jobFor(catalog, sources, views, { ...references, needsDetails: false }, context)),
       absentTables: resolved.absent,
     };
     const indices = resolved.sources.flatMap((source) => (source.kind === 'index' ? [source.live.table] : []));
@@ -199,18 +218,10 @@ export class Analyzer {
     views: ReadonlyMap<string, BoundView>,
     isReprinted: boolean,
   ): Promise<Expansion> {
-    const typeNames = parameterTypes.map((oid) => {
-      const name = this.engines.typeName(oid);
-      if (!name)
-        throw new SqlError(SqlState.featureNotSupported, `a parameter of type ${oid} is not supported over indices`);
-      return name;
-    });
     const written = 'ExplainStmt' in parsed ? parsed.ExplainStmt.query! : parsed;
     const separated = separateEqualOutputs(written, this.engines) ?? written;
-    const query = markParameters(separated === parsed ? given : printSql(separated), typeNames);
-    const { text: boundText, tree } = await parse(await this.engines.bind(job, query), job.context.signal);
-    await requirePrintable(tree, job.context.signal);
-    removeMarkers(tree);
+    const query = separated === parsed ? given : printSql(separated);
+    const { text: boundText, tree } = await boundTree(this.engines, job, query, parameterTypes);
     restoreFieldNames(tree, parsed);
     qualifyMergedColumns(tree, parsed);
     const text = isReprinted ? printSql(tree) : boundText;

@@ -30,7 +30,7 @@ export interface Bound {
 const CACHE_CHARACTERS = 1_000_000;
 const ENTRY_OVERHEAD = 200;
 /** Binding replaces these words by the time that they mean. In quotes, `now()` is one of them and no call. */
-const CLOCK_WORDS = /\b(now|today|tomorrow|yesterday)\b(?!\s*\()|['${]\s*now\s*\(/i;
+export const CLOCK_WORDS = /\b(now|today|tomorrow|yesterday)\b(?!\s*\()|['${]\s*now\s*\(/i;
 
 const settingKeys = new WeakMap<object, string>();
 

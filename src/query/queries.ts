@@ -12,6 +12,7 @@ import type { View } from '../sql/view.js';
 import { Analyzer } from './analyzer.js';
 import { Attempt, type Capabilities } from './attempt.js';
 import { Binder, type Bound } from './binder.js';
+import { findTablesSeen } from './catalog-probe.js';
 import type { DefinedView, Queries, QueryRequest, QueryResult } from './contract.js';
 import { explain } from './explain.js';
 import { ArrayFoundError, explainFailure, MAX_TRIES } from './failures.js';
@@ -141,7 +142,9 @@ export class QueryService implements Queries {
     // An index's plan is confirmed as it is read, which the second source cannot do.
     for (const table of versions) if (catalog.peek(table)?.kind === 'external') await catalog.find(table);
     const tables = requireUnchanged(catalog, versions);
-    const job = await jobFor(catalog, tables, views, references, context);
+    const job = await jobFor(catalog, tables, views, references, context, async (outline) =>
+      query ? undefined : findTablesSeen(engines, outline, statement, parameters),
+    );
     if (!query) return engines.execute(job, { sql: statement.text, parameters, resultFormats, scans: [] });
     if (references.needsCatalog) requireUnchanged(catalog, versions);
 

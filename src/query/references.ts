@@ -23,7 +23,7 @@ export interface References {
 const CATALOG_FUNCTIONS =
   /reg(class|type)|\b(has_\w+_privilege|(obj|col)_description|\w+_to_xml|pg_(get_|input_|\w+_(is_visible|size|object))|((record|array|domain)_in|ts_stat|ts_rewrite)\b)/i;
 const NAMES_ONLY_FUNCTIONS =
-  /reg(class|type)|pg_get_(userbyid|expr|function|keywords|(constraint|index|partkey|rule|statisticsobj|trigger|view)def)|_is_visible|(table|schema|database|any_column)_privilege|_size/gi;
+  /reg(class|type)|pg_get_(userbyid|expr|function|keywords|(constraint|index|partkey|rule|statisticsobj|trigger|view)def)|_is_visible|(?<!has_column)_privilege|_size/gi;
 /** The same whatever columns the tables have, since none has a default, a constraint, an index or the like. */
 const NAMES_ONLY =
   /^(pg_(am\w*|attrdef|auth_members|cast|class|collation|constraint|depend|enum|foreign_\w+|index|indexes|inherits|language|(mat)?views|namespace|op\w+|partitioned_table|policy|proc|publication(_namespace|_rel)?|range|rewrite|sequences?|shdescription|stat_(all|user)_tables|statistic_ext|tables|tablespace|trigger|ts_\w+|type)|\w+_constraints|(constraint|key)_column_usage|schemata|tables|views)$/;
