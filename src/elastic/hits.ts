@@ -15,7 +15,7 @@ export interface HitSearch extends Divisions {
   readonly sort?: readonly object[];
   /** Matches a first part of the sorted hits. If that has `limit` hits, the rest need not be searched. */
   readonly headStart?: Query;
-  /** The reader stops after this many hits. More may be delivered. */
+  /** The page that completes this many hits is the last. */
   readonly limit?: number;
   /** About how many hits will be read, if that is known. */
   readonly expected?: number;
@@ -104,5 +104,9 @@ export async function* readHits<Batch extends { count: number }>(
   }
   if (packing && expected > packing.size && (yield* readPacked(target, search.query, packing, decode))) return;
   const paging = search.sort ? { pageSize, slices: 1 } : pagingFor(expected, pageSize, search);
-  yield* scrollWithinLimits(target, body, paging, decode);
+  let missing = limit;
+  for await (const batch of scrollWithinLimits(target, body, paging, decode)) {
+    yield batch;
+    if ((missing -= batch.count) <= 0) return;
+  }
 }

@@ -156,12 +156,7 @@ export async function assemble(tree: Node, planning: Planning): Promise<Plan> {
         ...(strays ? [strays] : []),
       ];
     // PostgreSQL needs to know which side of a join is the small one.
-    if (
-      ranges.length > 1 &&
-      scans.length + held.length + externals.length > 1 &&
-      table.documents > table.live.pageSize()
-    )
-      await scan.rows();
+    if (ranges.length > 1 && scans.length + held.length + externals.length > 1 && scan.isLarge) await scan.rows();
     const source = await hitSourceOf(scan, columnNames(scan, demands.get(range)!), planning);
     return [withPresort(source, scan, tree, planning)];
   };

@@ -105,6 +105,13 @@ export function isRowByRow(select: SelectStmt, schema: Schema): boolean {
   return !isGrouped(select, schema) && !hasWindows(select) && !returnsSets(outputClauses(select), schema);
 }
 
+/** These are stable, yet another statement would give another value. */
+const PER_STATEMENT = new Set(['statement_timestamp', 'current_setting']);
+
+export function variesByStatement(tree: unknown): boolean {
+  return some(tree, (node) => PER_STATEMENT.has(asCall(node)?.name ?? ''));
+}
+
 /** Has one value throughout a statement, which can be known before any row is read. */
 export function isConstant(node: Node, schema: Schema): boolean {
   const varies = (part: Node): boolean => {
@@ -112,9 +119,7 @@ export function isConstant(node: Node, schema: Schema): boolean {
     const name = asCall(part)?.name;
     if (name === undefined) return false;
     const traits = schema.traitsOf(name);
-    // These are stable, yet another statement would give another value.
-    const isPerStatement = name === 'statement_timestamp' || name === 'current_setting';
-    return !traits || traits.returnsSet || traits.volatility === 'volatile' || isPerStatement;
+    return !traits || traits.returnsSet || traits.volatility === 'volatile' || PER_STATEMENT.has(name);
   };
   return !some(node, varies);
 }

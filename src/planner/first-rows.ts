@@ -3,7 +3,7 @@ import type { IndexedCopy } from '../catalog/indexed-copy.js';
 import { allOf, anyOf, exists, not, type Query } from '../elastic/dsl.js';
 import { readGroups } from '../elastic/groups/read.js';
 import { fieldType } from '../rows/field-types.js';
-import { asCall, asColumn, asOperation, asSelect, targetsOf } from '../sql/nodes.js';
+import { asCall, asColumn, asOperation, asSelect, conjunctsOf, targetsOf } from '../sql/nodes.js';
 import { fingerprint } from '../sql/tree.js';
 import { countGroups, keyFor, usesByColumn, type Key } from './aggregates/keys.js';
 import { SAFE } from './aggregates/partials.js';
@@ -13,15 +13,17 @@ import {
   hasWindows,
   isGrouped,
   isLimited,
+  isRowByRow,
   isVolatile,
   outputClauses,
   returnsSets,
   windowCalls,
 } from './expressions.js';
+import { runsOver } from './filters/runs.js';
 import { between } from './filters/whole-numbers.js';
 import { scansOf, type Planning } from './planning.js';
 import { outputNames, rangesIn, readsOnly } from './ranges.js';
-import { directionOf } from './row-window.js';
+import { directionOf, windowOf } from './row-window.js';
 import type { Scan } from './scan.js';
 import { parentsIn } from './shapes/climb.js';
 import { distinctKeys, sortsOf, windowOfCall } from './sorts.js';
@@ -34,7 +36,6 @@ import { distinctKeys, sortsOf, windowOfCall } from './sorts.js';
 const MAX_VALUES = 30_000;
 /** Naming a row's value and then reading the row costs as much as scanning this many. */
 const ROWS_PER_VALUE = 20;
-const MAX_RANGES = 200;
 const RANKS = new Set(['row_number', 'rank']);
 
 interface FirstRows {
@@ -43,15 +44,9 @@ interface FirstRows {
   readonly rank: number;
 }
 
-/** A few ranges that hold all the values, with the widest gaps left out. */
 function covering(values: readonly number[], copy: IndexedCopy): Query {
-  const sorted = Float64Array.from(new Set(values)).sort();
-  const gapBefore = (i: number): number => sorted[i]! - (sorted[i - 1] ?? -Infinity);
-  const starts = [...sorted.keys()].sort((a, b) => gapBefore(b) - gapBefore(a)).slice(0, MAX_RANGES);
-  starts.sort((a, b) => a - b);
   return anyOf(
-    starts.map((start, i) => {
-      const [low, high] = [sorted[start]!, sorted[(starts[i + 1] ?? sorted.length) - 1]!];
+    runsOver(values).map(([low, high]) => {
       if (fieldType(copy.type).family !== 'float') return between(copy, BigInt(low), BigInt(high));
       // The index tells -0 from 0.
       return { range: { [copy.name]: { gte: low === 0 ? '-0.0' : low, lte: high } } };
@@ -90,10 +85,11 @@ async function narrow(select: SelectStmt, { partition, order, rank }: FirstRows,
   const [scan] = scansOf(select, planning);
   if (!scan || !order || !readsOnly(select, scan.node) || scan.groups) return;
   if (rank < 1 || !scan.table.table.indices.every(({ maxTopHits }) => rank <= maxTopHits)) return;
-  if (select.whereClause || isGrouped(select, context) || isVolatile(select, context)) return;
-  if (returnsSets(outputClauses(select), context) || scan.table.documents <= scan.table.live.pageSize()) return;
+  if (isGrouped(select, context) || isVolatile(select, context)) return;
+  if (returnsSets(outputClauses(select), context) || !scan.isLarge) return;
   const copy = await rankingCopy(scan, order, planning);
-  const keys = copy && (await keysOf(partition, select, scan, planning));
+  // What is left of WHERE keeps or drops each group whole.
+  const keys = copy && (await keysOf([...partition, ...conjunctsOf(select.whereClause)], select, scan, planning));
   if (!keys) return;
   const wanted = countGroups(keys) * rank;
   if (wanted > MAX_VALUES || wanted * ROWS_PER_VALUE > (await scan.rows())) return;
@@ -126,6 +122,13 @@ export async function narrowDistinctOn(select: SelectStmt, planning: Planning): 
   const keys = new Set(partition.map(fingerprint));
   const order = sortsOf(select.sortClause).find(({ node }) => !keys.has(fingerprint(node)));
   await narrow(select, { partition, order, rank: 1 }, planning);
+}
+
+/** For a LIMIT under conditions that the cluster cannot decide, such as those of a LATERAL subquery. */
+export async function narrowFilteredLimit(select: SelectStmt, planning: Planning): Promise<void> {
+  if (!select.whereClause || !select.limitCount || !isRowByRow(select, planning.context)) return;
+  const { offset = 0, limit = Infinity } = (await windowOf(select, planning.context)) ?? {};
+  await narrow(select, { partition: [], order: sortsOf(select.sortClause)[0], rank: offset + limit }, planning);
 }
 
 /** The output that a condition bounds from above, and a whole number that none which passes exceeds. */

@@ -3,10 +3,10 @@ import { distinctValues } from '../catalog/probes.js';
 import type { Column } from '../catalog/table.js';
 import { matchAll } from '../elastic/dsl.js';
 import { asColumn, asOperation, asSelect, cast, columnRef, select, subquery, target, targetsOf } from '../sql/nodes.js';
-import { branchesOf, clone, replace, some } from '../sql/tree.js';
+import { branchesOf, clone, replace } from '../sql/tree.js';
 import { assemble } from './assemble.js';
 import { conditionsOn } from './conditions.js';
-import { hasCollation, referencesTo } from './expressions.js';
+import { hasCollation, outputClauses, referencesTo, returnsSets } from './expressions.js';
 import { absence, either, nothing } from './filters/match.js';
 import { leaveToQuery, runsByItself } from './filters/subqueries.js';
 import { among, constantKindFor } from './filters/values.js';
@@ -23,23 +23,31 @@ import { columnTypeOf } from './schema.js';
  * reading it again could give other rows.
  */
 
-const MAX_HELD_ROWS = 10_000;
+export const MAX_HELD_ROWS = 10_000;
 
 /** A condition that keeps only the rows whose column has one of the values of a subquery's output. */
 interface Link {
+  readonly condition: Node;
   readonly column: Column;
   /** The SelectStmt node, or a scan's own. */
   readonly small: Node;
   readonly output: string | number;
   readonly matchesNull: boolean;
+  /** Having one of the values is all that the condition asks. */
+  readonly isWhole: boolean;
 }
 
-function linkOf(condition: Node, scan: Scan, select: SelectStmt, { types }: Planning): Link | undefined {
+function linksOf(condition: Node, scan: Scan, select: SelectStmt, { types }: Planning): Link[] {
   const bare = (node: Node | undefined): Node | undefined => node && types.withoutLosslessCasts(node);
   if ('SubLink' in condition) {
     const { subLinkType, operName, testexpr, subselect } = condition.SubLink;
-    const column = subLinkType === 'ANY_SUBLINK' && !operName ? scan.columnOf(bare(testexpr)) : undefined;
-    return column && { column, small: subselect!, output: 0, matchesNull: false };
+    if (subLinkType !== 'ANY_SUBLINK' || operName) return [];
+    return ('RowExpr' in testexpr! ? testexpr.RowExpr.args! : [testexpr]).flatMap((value, output, row) => {
+      const column = scan.columnOf(bare(value));
+      return column
+        ? [{ condition, column, small: subselect!, output, matchesNull: false, isWhole: row.length === 1 }]
+        : [];
+    });
   }
   const negated =
     'BoolExpr' in condition && condition.BoolExpr.boolop === 'NOT_EXPR' ? condition.BoolExpr.args![0] : undefined;
@@ -49,8 +57,8 @@ function linkOf(condition: Node, scan: Scan, select: SelectStmt, { types }: Plan
   const { range = '', name } = asColumn(bare(far)) ?? {};
   const small = range === scan.range ? undefined : rangesIn(select.fromClause).get(range);
   return operator === '=' && column && small && name !== undefined
-    ? { column, small, output: name, matchesNull: negated !== undefined }
-    : undefined;
+    ? [{ condition, column, small, output: name, matchesNull: negated !== undefined, isWhole: !negated }]
+    : [];
 }
 
 /** At most how many rows a subquery gives, if it can run by itself. Rows are counted only where that may fit the budget. */
@@ -60,10 +68,10 @@ async function sizeOf(query: Node, budget: number, planning: Planning): Promise<
   if (!runsByItself(query, planning)) return Infinity;
   const { limit = Infinity } = (await windowOf(inner, planning.context)) ?? {};
   const scan =
-    own.size === 1 && !inner.larg && !some(inner.targetList, (node) => 'FuncCall' in node)
+    own.size === 1 && !inner.larg && !returnsSets(outputClauses(inner), planning.context)
       ? planning.scans.get([...own.keys()][0]!)
       : undefined;
-  const known = Math.min(limit, scan?.groups?.rowEstimate ?? Infinity);
+  const known = Math.min(limit, scan?.limit ?? Infinity, scan?.groups?.rowEstimate ?? Infinity);
   return known <= budget || !scan ? known : scan.rows();
 }
 
@@ -120,44 +128,64 @@ function enclose(scan: Scan, parent: SelectStmt): Node | undefined {
   return select({ targetList, fromClause: [{ ...scan.node }] });
 }
 
-async function holdSmallSide(
-  { small, output }: Link,
+/** `small` is an item of FROM, or a SelectStmt. */
+export async function holdSmallSide(
+  small: Node,
   budget: number,
   parent: SelectStmt,
   planning: Planning,
-): Promise<[HeldSource | undefined, number]> {
+): Promise<HeldSource | undefined> {
   const scan = 'RangeVar' in small ? planning.scans.get(small.RangeVar.alias!.aliasname!) : undefined;
   const query = scan
     ? enclose(scan, parent)
     : 'RangeSubselect' in small
       ? small.RangeSubselect.subquery
       : asSelect(small) && small;
+  const [source] = asSelect(query || undefined)?.fromClause ?? [];
+  const known = source && 'RangeVar' in source ? planning.held.get(source.RangeVar.relname!) : undefined;
+  if (known) return known.rowEstimate <= budget ? known : undefined;
   const held = query && (await sizeOf(query, budget, planning)) <= budget ? await hold(query, planning) : undefined;
   if (held && scan) {
     replace(small, subquery(scan.range, query!));
     planning.scans.delete(scan.range);
   }
-  return [held, 'RangeSubselect' in small ? outputNames(small.RangeSubselect).indexOf(String(output)) : 0];
+  return held;
 }
 
-export async function pushJoinKeys(scan: Scan, parent: SelectStmt, planning: Planning): Promise<void> {
-  if (hasImplicitColumns(parent) || scan.table.documents <= scan.table.live.pageSize()) return;
-  for (const condition of conditionsOn(scan.node, parent)) {
-    const link = linkOf(condition, scan, parent, planning);
-    const kind = constantKindFor(link?.column.type);
-    if (!link?.column.copy?.isSearchable || !link.column.copy.hasDocValues || link.column.isArray) continue;
-    if (kind === 'float' || link.column.type === 'inet') continue;
-    // A filter that lets most rows through costs more than it saves.
-    const budget = Math.min(MAX_HELD_ROWS, (await scan.table.estimate(distinctValues, link.column)) / 2);
-    const [held, position] = await holdSmallSide(link, budget, parent, planning);
-    const type = held?.columns[position]?.type;
-    if (!held || constantKindFor(type) !== kind) continue;
+/**
+ * Returns the links that each row of the scan now meets, though perhaps not in the same row of the small side. A filter that lets most rows through costs more than it saves,
+ * and is sent only if the caller `wantsAll`.
+ */
+export async function pushJoinKeys(
+  scan: Scan,
+  parent: SelectStmt,
+  planning: Planning,
+  wantsAll = false,
+): Promise<Link[]> {
+  const met: Link[] = [];
+  if (hasImplicitColumns(parent) || !scan.isLarge) return met;
+  for (const link of conditionsOn(scan.node, parent).flatMap((condition) =>
+    linksOf(condition, scan, parent, planning),
+  )) {
+    const { column, small, output } = link;
+    const kind = constantKindFor(column.type);
+    if (!column.copy?.isSearchable || !column.copy.hasDocValues || column.isArray) continue;
+    if (kind === 'float' || column.type === 'inet') continue;
+    const selective = wantsAll ? Infinity : (await scan.table.estimate(distinctValues, column)) / 2;
+    const held = await holdSmallSide(small, Math.min(MAX_HELD_ROWS, selective), parent, planning);
+    if (!held) continue;
+    const position =
+      'RangeSubselect' in small ? outputNames(small.RangeSubselect).indexOf(String(output)) : Number(output);
+    const type = held.columns[position]?.type;
+    if (constantKindFor(type) !== kind) continue;
     const keys = fieldsOf(held.tuples, position).flatMap((field) => (field ? [readBinary(type!, field)] : []));
     if (keys.includes(undefined)) continue;
-    const { query } = either([
-      await among(scan, link.column, keys as string[], kind),
-      link.matchesNull ? await absence(scan, link.column) : nothing,
+    const { query, isExact } = either([
+      await among(scan, column, keys as string[], kind),
+      link.matchesNull ? await absence(scan, column) : nothing,
     ]);
     if (query !== matchAll) scan.filters.push(query);
+    if (isExact && link.isWhole) met.push(link);
   }
+  return met;
 }

@@ -4,6 +4,7 @@ import { selectsIn } from '../sql/tree.js';
 import { hasCollation, hasOuterAggregates } from './expressions.js';
 import { allRanges } from './ranges.js';
 import { makeAliasesUnique, Names } from './rewrite/aliases.js';
+import { joinCorrelatedAggregates } from './rewrite/correlated.js';
 import { inlineCtes } from './rewrite/ctes.js';
 import { spellExistsAsIn } from './rewrite/exists.js';
 import { flattenSubqueries } from './rewrite/flatten.js';
@@ -51,6 +52,7 @@ export function normalize(tree: Node, schema: Schema, wantsPushdown: boolean): N
   const entersUnions = !hasCollation(tree);
   for (const select of selectsIn(tree).reverse()) {
     if (entersUnions && splitAggregateOverUnion(select, types, schema, names)) types = flatten();
+    if (joinCorrelatedAggregates(select, types, schema, names)) types = flatten();
   }
   for (const select of selectsIn(tree).reverse()) spellExistsAsIn(select, types, schema);
   for (const select of selectsIn(tree)) {

@@ -2,7 +2,7 @@ import type { SelectStmt, SortBy } from 'libpg-query';
 import { hasNegativeZero } from '../catalog/probes.js';
 import type { Column } from '../catalog/table.js';
 import { fieldType } from '../rows/field-types.js';
-import { asColumn, cast } from '../sql/nodes.js';
+import { asColumn, bigint } from '../sql/nodes.js';
 import type { PlanContext } from './context.js';
 import { hasSubquery, isRowByRow, isVolatile } from './expressions.js';
 import { sortsAsIndexed } from './filters/strings.js';
@@ -98,7 +98,7 @@ async function pushOrder(scan: Scan, select: SelectStmt, window: RowWindow, plan
       `Not pushed down: ORDER BY, as ${found ? 'a filter is checked again' : 'the index cannot give these rows in this order'}`,
   );
   const skipped = select.whereClause ? 0 : await narrowToRanks(scan, keys[0]!, window, planning);
-  if (skipped > 0) select.limitOffset = cast({ A_Const: { sval: { sval: String(window.offset - skipped) } } }, 'int8');
+  if (skipped > 0) select.limitOffset = bigint(window.offset - skipped);
   return false;
 }
 

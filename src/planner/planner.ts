@@ -7,10 +7,13 @@ import type { PlanContext } from './context.js';
 import { isLimited } from './expressions.js';
 import { externalScans } from './external-scan.js';
 import { pushFilters } from './filters/push.js';
-import { narrowDistinctOn, narrowRankedSubqueries } from './first-rows.js';
+import { narrowDistinctOn, narrowFilteredLimit, narrowRankedSubqueries } from './first-rows.js';
+import { pushJoinBounds } from './join-bounds.js';
 import { pushJoinKeys } from './join-keys.js';
+import { pushLimitBeforeJoins } from './limited-joins.js';
 import type { NormalQuery } from './normalize.js';
 import { pushOrderAndLimit } from './order.js';
+import { countForPage } from './page-totals.js';
 import type { Plan } from './plan.js';
 import { scansOf, type Planning } from './planning.js';
 import { allRanges } from './ranges.js';
@@ -40,13 +43,22 @@ async function pushDown(select: SelectStmt, isSet: boolean, planning: Planning):
   for (const scan of largestFirst()) await pushFilters(scan, select, planning);
   if (!planning.isPushable) return;
   await narrowRankedSubqueries(select, planning);
-  for (const scan of largestFirst()) if (planning.scans.has(scan.range)) await pushJoinKeys(scan, select, planning);
+  const leader = await pushLimitBeforeJoins(select, planning);
+  for (const scan of largestFirst()) {
+    // An earlier one may have read it for its keys.
+    if (!planning.scans.has(scan.range)) continue;
+    if (scan !== leader) await pushJoinKeys(scan, select, planning);
+    await pushJoinBounds(scan, select, planning);
+  }
   const [largest, ...others] = largestFirst();
   if (!largest) return;
-  if (!isReducible(select, isSet, planning)) return pushOrderAndLimit(largest, select, planning);
-  // A table that fits one page is cheaper to read than to group.
-  for (const scan of [largest, ...others.filter(({ table }) => table.documents > table.live.pageSize())])
-    await reduceScan(scan, select, planning);
+  if (!isReducible(select, isSet, planning)) {
+    await countForPage(largest, select, planning);
+    await pushOrderAndLimit(largest, select, planning);
+    if (!largest.sort) await narrowFilteredLimit(select, planning);
+    return;
+  }
+  for (const scan of [largest, ...others.filter(({ isLarge }) => isLarge)]) await reduceScan(scan, select, planning);
   await narrowDistinctOn(select, planning);
 }
 

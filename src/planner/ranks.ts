@@ -52,7 +52,7 @@ async function axisOf(scan: Scan, column: Column | undefined, key: SortBy): Prom
  */
 export async function headStartOf(scan: Scan, column: Column, key: SortBy, rows: number): Promise<Query | undefined> {
   const share = Math.max(HEAD_SHARE, (rows * HEAD_FACTOR) / (scan.table.documents * shareBeside(scan, column)));
-  const isWorthIt = scan.table.documents > scan.table.live.pageSize() && listedValues(scan, column) === Infinity;
+  const isWorthIt = scan.isLarge && listedValues(scan, column) === Infinity;
   const axis = isWorthIt && share < 0.5 ? await axisOf(scan, column, key) : undefined;
   return axis?.before(axis.first + (axis.last - axis.first) * share);
 }

@@ -63,6 +63,11 @@ export class Scan {
     return this.table.target;
   }
 
+  /** A table that fits one page is cheaper to read than to ask about first. */
+  get isLarge(): boolean {
+    return this.table.documents > this.table.live.pageSize();
+  }
+
   columnOf(node: Node | undefined): Column | undefined {
     const reference = asColumn(node);
     return reference?.range === this.range && reference.name !== undefined

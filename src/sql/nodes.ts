@@ -133,6 +133,10 @@ export function textValue(sval: string): Node {
   return { A_Const: { sval: { sval } } };
 }
 
+export function bigint(value: number): Node {
+  return cast(textValue(String(value)), 'int8');
+}
+
 export function nullValue(): Node {
   return { A_Const: { isnull: true } };
 }
@@ -147,6 +151,10 @@ export function target(name: string, val: Node): Node {
 
 export function select(parts: SelectStmt): Node {
   return { SelectStmt: { op: 'SETOP_NONE', limitOption: 'LIMIT_OPTION_DEFAULT', ...parts } };
+}
+
+export function crossJoin(items: readonly Node[]): Node {
+  return items.reduce((larg, rarg) => ({ JoinExpr: { jointype: 'JOIN_INNER', larg, rarg, quals: trueValue() } }));
 }
 
 export function subquery(aliasname: string, query: Node, colnames?: Node[]): Node {

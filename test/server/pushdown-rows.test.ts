@@ -142,7 +142,7 @@ describe('order and limit', () => {
     { sql: 'SELECT id FROM $events ORDER BY folded, id LIMIT 3', isSorted: false },
     { sql: 'SELECT id FROM $events ORDER BY path, id LIMIT 3', isSorted: false },
     { sql: 'SELECT id FROM $events ORDER BY id % 7, id LIMIT 3', isSorted: false },
-    { sql: 'SELECT id, count(*) OVER () FROM $events ORDER BY id LIMIT 3', isSorted: false },
+    { sql: 'SELECT id, sum(id) OVER () FROM $events ORDER BY id LIMIT 3', isSorted: false },
   ];
   for (const { sql, ...expected } of cases) {
     test(sql, async () => {

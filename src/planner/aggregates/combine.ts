@@ -10,6 +10,8 @@ import { climb, parentsIn } from '../shapes/climb.js';
 import { INTEGER_TYPES, isLossless, isNumberType } from '../types.js';
 import type { Partials } from './partials.js';
 
+const SAFE_PRODUCTS: Readonly<Record<string, number>> = { int2: 2 ** 15, int4: 2 ** 31, int8: 2 ** 62 };
+
 /**
  * Rewrites aggregates over a scan's rows as aggregates over its groups. A bare column is measured by the cluster. Any
  * other expression stays as it is, weighted by the size of the group, and so makes its columns keys of the groups.
@@ -33,15 +35,15 @@ export class Combiner {
 
     const sum = (value: Node): Node =>
       call('sum', [value], { agg_filter: clone(original.agg_filter) } satisfies FuncCall);
-    const count = async (): Promise<Node> => sum(arg ? await this.#count(arg) : this.partials.weight());
-    if (name === 'count') return cast(coalesce(await count(), integer(0)), 'int8');
+    if (name === 'count')
+      return cast(coalesce(sum(arg ? await this.#count(arg) : this.partials.weight()), integer(0)), 'int8');
     const type = this.planning.types.of(arg);
     if ((name !== 'sum' && name !== 'avg') || !isNumberType(type)) return undefined;
     const domain = type === 'float8' ? type : 'numeric';
     const total = sum(await this.#total(arg!, domain));
-    if (name === 'avg')
-      return operation(total, '/', cast(operation(await count(), '=', integer(0), 'AEXPR_NULLIF'), domain));
-    return type === 'int2' || type === 'int4' ? cast(total, 'int8') : total;
+    if (name === 'sum') return type === 'int2' || type === 'int4' ? cast(total, 'int8') : total;
+    const count = sum(await this.#count(await this.#unscaled(arg!)));
+    return operation(total, '/', cast(operation(count, '=', integer(0), 'AEXPR_NULLIF'), domain));
   }
 
   /** Summing doubles in another order changes digits anyway, so a bigint may be summed before it becomes one. */
@@ -65,8 +67,14 @@ export class Combiner {
 
   async #count(value: Node): Promise<Node> {
     const column = this.#measured(value);
+    if (await this.#filling(value)) return this.partials.weight();
     const counted = column ? await this.partials.count(column) : await this.#eachArm(value, (arm) => this.#count(arm));
-    return counted ?? operation(call('num_nonnulls', [clone(value)]), '*', this.partials.weight());
+    if (counted) return counted;
+    // The cluster can group by this test where it cannot count values, as of an array. A row would fail it for one NULL.
+    const isPresent = column
+      ? cast({ NullTest: { arg: clone(value), nulltesttype: 'IS_NOT_NULL' } }, 'int4')
+      : call('num_nonnulls', [clone(value)]);
+    return operation(isPresent, '*', this.partials.weight());
   }
 
   /** The sum of an expression over a group's rows. */
@@ -74,22 +82,54 @@ export class Combiner {
     const column = this.#measured(value);
     const summed = column && (await this.partials.sum(column));
     if (summed) return cast(summed, domain);
-    const split =
-      (await this.#eachArm(value, (arm) => this.#total(arm, domain))) ?? (await this.#product(value, domain));
+    const scaled = await this.#scaling(value);
+    if (scaled) return operation(await this.#total(scaled.varying, domain), scaled.operator, clone(scaled.factor));
+    const filled = await this.#filling(value);
+    if (filled) {
+      const gaps = operation(this.partials.weight(), '-', coalesce(await this.#count(filled.varying), integer(0)));
+      const present = coalesce(await this.#total(filled.varying, domain), cast(integer(0), domain));
+      return operation(present, '+', operation(cast(clone(filled.filler), domain), '*', cast(gaps, domain)));
+    }
+    const split = await this.#eachArm(value, (arm) => this.#total(arm, domain));
     return split ?? operation(cast(clone(value), domain), '*', cast(this.partials.weight(), domain));
   }
 
-  /** This is also how the weights of two reduced scans come to multiply. Integers could overflow, which is an error. */
-  async #product(value: Node, domain: string): Promise<Node | undefined> {
+  /** A part that varies with the scan's rows, times one that does not. So the weights of two reduced scans multiply. */
+  async #scaling(value: Node): Promise<{ varying: Node; operator: string; factor: Node } | undefined> {
+    const { types, context } = this.planning;
     const { operator, left, right } = asOperation(value) ?? {};
-    const isLinear =
-      operator === '*' || (operator === '/' && domain === 'float8' && isConstant(right!, this.planning.context));
-    if (!isLinear || this.planning.types.of(value) !== domain) return undefined;
+    const type = types.of(value) ?? '';
+    const isLinear = operator === '*' || (operator === '/' && type === 'float8' && isConstant(right!, context));
     const uses = (node: Node): boolean => rangesUsed(node).has(this.scan.range);
-    if (uses(left!) === uses(right!)) return undefined;
+    if (!isLinear || !isNumberType(type) || uses(left!) === uses(right!)) return undefined;
     const [varying, factor] = uses(left!) ? [left!, right!] : [right!, left!];
-    if (!(await this.#isFinite(factor))) return undefined;
-    return operation(await this.#total(varying, domain), operator, clone(factor));
+    const isSound = INTEGER_TYPES.includes(type) ? this.#cannotOverflow(varying, factor, type) : this.#isFinite(factor);
+    return (await isSound) ? { varying, operator, factor } : undefined;
+  }
+
+  /** A constant factor makes no value NULL, unless it makes the total NULL too. */
+  async #unscaled(value: Node): Promise<Node> {
+    const scaled = await this.#scaling(value);
+    return scaled && isConstant(scaled.factor, this.planning.context) ? this.#unscaled(scaled.varying) : value;
+  }
+
+  /** A product of integers that is out of range must raise its error. */
+  async #cannotOverflow(varying: Node, factor: Node, type: string): Promise<boolean> {
+    const column = this.scan.columnOf(this.planning.types.withoutLosslessCasts(varying));
+    const size = Math.abs((await numberOf(factor, this.planning.context)) ?? NaN);
+    const limit = SAFE_PRODUCTS[type]! / Math.max(size, 1);
+    return (
+      Boolean(column && size >= 0 && (await this.scan.docValuesOf(column))) &&
+      this.scan.isWithin(column!, -limit, limit)
+    );
+  }
+
+  /** A column whose NULLs are replaced by a constant. A numeric one would lend its scale even to a sum that lacks it. */
+  async #filling(value: Node): Promise<{ varying: Node; filler: Node } | undefined> {
+    const [varying, filler] = 'CoalesceExpr' in value ? value.CoalesceExpr.args! : [];
+    if (!filler || !this.#measured(varying!) || !/^(int|float)/.test(this.planning.types.of(value) ?? ''))
+      return undefined;
+    return (await numberOf(filler, this.planning.context)) === undefined ? undefined : { varying: varying!, filler };
   }
 
   /** Infinity times a sum is not the sum of the products, which may hold a NaN. */

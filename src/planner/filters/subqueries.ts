@@ -68,7 +68,7 @@ async function withoutSubquery(link: SubLink, planning: Planning): Promise<Node 
 }
 
 export async function runSubqueriesFirst(scan: Scan, conditions: readonly Node[], planning: Planning): Promise<void> {
-  if (scan.table.documents <= scan.table.live.pageSize()) return;
+  if (!scan.isLarge) return;
   const links: (Node & { SubLink: SubLink })[] = [];
   // Beside a row, a subquery gives a row.
   const plain = conditions.filter((condition) => !some(condition, (node) => 'RowExpr' in node, walkLevel));

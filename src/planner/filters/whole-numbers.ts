@@ -2,7 +2,8 @@ import type { IndexedCopy } from '../../catalog/indexed-copy.js';
 import { anyOf, exists, matchNone, type Query } from '../../elastic/dsl.js';
 import { fieldType, type IntegerRange } from '../../rows/field-types.js';
 import type { Scan } from '../scan.js';
-import { exact, terms, unsupported, type Match } from './match.js';
+import { exact, inexact, terms, type Match } from './match.js';
+import { runsOver } from './runs.js';
 
 /** Filters on integers, and on dates, which are whole numbers of milliseconds or microseconds. */
 
@@ -10,7 +11,6 @@ export type Order = '<' | '<=' | '>' | '>=';
 
 export const RANGE_KEYS = { '<': 'lt', '<=': 'lte', '>': 'gt', '>=': 'gte' } as const;
 
-const MAX_INSTANTS = 100;
 const BEYOND = 10n ** 30n;
 /** PostgreSQL's timestamps, from 4714 BC, as far as a JavaScript date reaches. */
 const DATE_RANGE = { min: -210_866_803_200_000n, max: 8_640_000_000_000_000n };
@@ -62,6 +62,7 @@ export function wholeNumberAmong(scan: Scan, copy: IndexedCopy, decimals: readon
     .map(({ floor }) => floor);
   if (domain.decimals === 0) return exact(terms(scan, copy.name, values.map(String)));
   // A `terms` query would read dates in the mapping's format.
-  if (values.length > MAX_INSTANTS) return unsupported(`the list has over ${MAX_INSTANTS} dates`);
-  return exact(anyOf(values.map((value) => between(copy, value, value))));
+  const runs = runsOver(values);
+  const query = anyOf(runs.map(([low, high]) => between(copy, low, high)));
+  return runs.every(([low, high]) => low === high) ? exact(query) : inexact(query, 'the list has too many dates');
 }

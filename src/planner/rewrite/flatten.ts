@@ -1,5 +1,5 @@
 import type { Node, RangeSubselect, SelectStmt } from 'libpg-query';
-import { and, asCast, asColumn, asSelect, coalesce, conjunctsOf, targetsOf, trueValue } from '../../sql/nodes.js';
+import { and, asCast, asColumn, asSelect, coalesce, conjunctsOf, crossJoin, targetsOf } from '../../sql/nodes.js';
 import { clone, replace, selectsIn, some, walk } from '../../sql/tree.js';
 import {
   aggregatesOf,
@@ -130,12 +130,7 @@ function flattenItem(item: Node, parent: SelectStmt, position: Position, schema:
   // PostgreSQL merges these with an AND, OR or cast around them, and would then not recognise a grouped one.
   for (const value of outputs)
     if ('BoolExpr' in value || 'A_ArrayExpr' in value) replace(value, coalesce({ ...value }));
-  replace(
-    item,
-    inner.fromClause!.reduce((larg, rarg) => ({
-      JoinExpr: { jointype: 'JOIN_INNER', larg, rarg, quals: trueValue() },
-    })),
-  );
+  replace(item, crossJoin(inner.fromClause!));
   return conjunctsOf(inner.whereClause);
 }
 
