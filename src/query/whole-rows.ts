@@ -1,6 +1,7 @@
 import type { ColumnDef, CommonTableExpr, Node, SelectStmt } from 'libpg-query';
 import { referencesTo } from '../planner/expressions.js';
 import { aliasOf, joinsIn, outputNames, rangesIn } from '../planner/ranges.js';
+import { searchedRowOf } from '../planner/search/calls.js';
 import { SqlError, SqlState } from '../sql/error.js';
 import {
   asColumn,
@@ -69,8 +70,11 @@ function addWholeRow(item: Node, parent: SelectStmt, columns: readonly string[],
   replace(item, { RangeSubselect: { lateral, subquery: query, alias: { aliasname } } });
 }
 
+/** But for those that only tell a search its table. */
 function wholeRowsOf(range: string, parent: SelectStmt): Node[] {
-  return referencesTo(range, parent).filter((reference) => asColumn(reference)!.name === undefined);
+  const searched = new Set<Node | undefined>();
+  walk(parent, (node) => void searched.add(searchedRowOf(node)));
+  return referencesTo(range, parent).filter((row) => asColumn(row)!.name === undefined && !searched.has(row));
 }
 
 function namedRow(names: readonly string[], fields: readonly Node[]): Node {

@@ -55,7 +55,15 @@ export function withoutTextCasts(node: Node): Node {
   return found && /^(text|varchar)(\[\])?$/.test(found.type) ? withoutTextCasts(found.arg) : node;
 }
 
-function partsOf(name: SearchFunction, args: readonly Node[], schema: Schema): Omit<SearchCall, 'function'> {
+/** The whole row by which a search of documents names its table. */
+export function searchedRowOf(node: Node): Node | undefined {
+  const [first, second] = /^(query_string|es_query)$/.test(searchFunctionOf(node) ?? '') ? asCall(node)!.args : [];
+  const row = asCast(first)?.arg ?? first;
+  return second && asColumn(row) && asColumn(row)!.name === undefined ? row : undefined;
+}
+
+function partsOf(name: SearchFunction, node: Node, schema: Schema): Omit<SearchCall, 'function'> {
+  const { args } = asCall(node)!;
   if (name === 'highlight') return { subjects: [args[0]!], json: args[1] };
   if (name === 'match' || name === 'match_phrase') return { subjects: [args[0]!], text: args[1], json: args[2] };
   if (name === 'multi_match') {
@@ -63,8 +71,7 @@ function partsOf(name: SearchFunction, args: readonly Node[], schema: Schema): O
     const json = rest.length > 1 && isConstant(rest.at(-1)!, schema) ? rest.pop() : undefined;
     return { subjects: rest, text: args[0], json };
   }
-  const row = asColumn(asCast(args[0])?.arg ?? args[0]);
-  const range = row && row.name === undefined && args.length > 1 ? row.range : undefined;
+  const range = asColumn(searchedRowOf(node))?.range;
   const [first, second] = range === undefined ? args : args.slice(1);
   return name === 'es_query'
     ? { subjects: [], range, json: first }
@@ -74,7 +81,7 @@ function partsOf(name: SearchFunction, args: readonly Node[], schema: Schema): O
 export function asSearchCall(node: Node, schema: Schema): SearchCall | undefined {
   const name = searchFunctionOf(node);
   if (!name) return undefined;
-  const parts = partsOf(name, asCall(node)!.args, schema);
+  const parts = partsOf(name, node, schema);
   if (name === 'multi_match' && parts.subjects.length === 0) throw misuse(name, 'needs a column');
   if ([parts.text, parts.json].some((part) => part && !isConstant(part, schema)))
     throw misuse(name, 'is sent to the cluster once, so what it searches for must be a constant or a parameter');
