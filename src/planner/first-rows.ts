@@ -21,6 +21,7 @@ import {
 } from './expressions.js';
 import { runsOver } from './filters/runs.js';
 import { between } from './filters/whole-numbers.js';
+import { narrowTo } from './narrowing.js';
 import { scansOf, type Planning } from './planning.js';
 import { outputNames, rangesIn, readsOnly } from './ranges.js';
 import { directionOf, windowOf } from './row-window.js';
@@ -111,7 +112,7 @@ async function narrow(select: SelectStmt, { partition, order, rank }: FirstRows,
   const values: number[] = [];
   for await (const groups of readGroups(scan.target, search))
     for (const { metrics } of groups) values.push(...metrics.filter((value) => value !== null));
-  scan.filters.push(anyOf([covering(values, copy), not(exists(field))]));
+  if (!narrowTo(scan, anyOf([covering(values, copy), not(exists(field))]))) return;
   await scan.rows();
   scan.notes.push(() => `Only the rows that can be among the first ${rank} of their partition are read`);
 }

@@ -1,14 +1,13 @@
 import type { Node, SelectStmt } from 'libpg-query';
-import { allOf, countClauses, matchAll } from '../elastic/dsl.js';
 import { asOperation, call, cast, operation, select, target } from '../sql/nodes.js';
 import { clone, some } from '../sql/tree.js';
 import { conditionsOn } from './conditions.js';
 import { hasCollation, hasSubquery, rangesUsed, variesByStatement } from './expressions.js';
-import { MAX_CLAUSES } from './filters/match.js';
 import { MIRRORS } from './filters/operators.js';
 import { runSubqueriesFirst } from './filters/subqueries.js';
 import { Translator } from './filters/translate.js';
 import { holdSmallSide, MAX_HELD_ROWS } from './join-keys.js';
+import { narrowTo } from './narrowing.js';
 import type { Planning } from './planning.js';
 import { aliasOf, hasImplicitColumns, solidItems } from './ranges.js';
 import type { Scan } from './scan.js';
@@ -65,6 +64,6 @@ export async function pushJoinBounds(scan: Scan, parent: SelectStmt, planning: P
     if (!implied) continue;
     await runSubqueriesFirst(scan, [implied], planning);
     const { query } = await new Translator(scan, planning).rowsWhere(implied);
-    if (query !== matchAll && countClauses(allOf([scan.query, query])) <= MAX_CLAUSES) scan.filters.push(query);
+    narrowTo(scan, query);
   }
 }

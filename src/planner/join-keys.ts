@@ -1,7 +1,6 @@
 import type { Node, SelectStmt } from 'libpg-query';
 import { distinctValues } from '../catalog/probes.js';
 import type { Column } from '../catalog/table.js';
-import { matchAll } from '../elastic/dsl.js';
 import { asColumn, asOperation, asSelect, cast, columnRef, select, subquery, target, targetsOf } from '../sql/nodes.js';
 import { branchesOf, clone, replace } from '../sql/tree.js';
 import { assemble } from './assemble.js';
@@ -11,6 +10,7 @@ import { absence, either, nothing } from './filters/match.js';
 import { leaveToQuery, runsByItself } from './filters/subqueries.js';
 import { among, constantKindFor } from './filters/values.js';
 import { readBinary } from './literals.js';
+import { narrowTo } from './narrowing.js';
 import { windowOf } from './row-window.js';
 import type { HeldSource } from './plan.js';
 import type { Planning } from './planning.js';
@@ -153,8 +153,8 @@ export async function holdSmallSide(
 }
 
 /**
- * Returns the links that each row of the scan now meets, though perhaps not in the same row of the small side. A filter that lets most rows through costs more than it saves,
- * and is sent only if the caller `wantsAll`.
+ * Returns the links that each row of the scan now meets, though perhaps not in the same row of the small side. A filter
+ * that lets most rows through costs more than it saves, and is sent only if the caller `wantsAll`.
  */
 export async function pushJoinKeys(
   scan: Scan,
@@ -184,8 +184,7 @@ export async function pushJoinKeys(
       await among(scan, column, keys as string[], kind),
       link.matchesNull ? await absence(scan, column) : nothing,
     ]);
-    if (query !== matchAll) scan.filters.push(query);
-    if (isExact && link.isWhole) met.push(link);
+    if (narrowTo(scan, query) && isExact && link.isWhole) met.push(link);
   }
   return met;
 }

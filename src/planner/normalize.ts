@@ -52,8 +52,12 @@ export function normalize(tree: Node, schema: Schema, wantsPushdown: boolean): N
   const entersUnions = !hasCollation(tree);
   for (const select of selectsIn(tree).reverse()) {
     if (entersUnions && splitAggregateOverUnion(select, types, schema, names)) types = flatten();
-    if (joinCorrelatedAggregates(select, types, schema, names)) types = flatten();
   }
+  // Flattening in between could leave a SELECT on this list that is no longer in the tree.
+  const joined = selectsIn(tree)
+    .reverse()
+    .filter((select) => joinCorrelatedAggregates(select, types, schema, names));
+  if (joined.length > 0) types = flatten();
   for (const select of selectsIn(tree).reverse()) spellExistsAsIn(select, types, schema);
   for (const select of selectsIn(tree)) {
     tightenOuterJoins(select);

@@ -40,7 +40,9 @@ function total(dice: Dice, scope: Column[], filter: Sql): Measure {
     [0.5, () => withOther(sql`CASE WHEN ${condition(dice, scope, 0)} THEN ${value} ELSE ${other.sql} END`)],
     [1, () => sql`${value} ${dice.pick(['* 2.5', '/ 4', '/ 3.0', '+ 1.0'])}`],
     [0.5, () => withOther(sql`${value} * 1.0 * ${other.sql}`)],
-    [0.5, () => sql`coalesce(${value}, 1)`],
+    [1, () => sql`coalesce(${value}, ${dice.pick(['0', '1', '-7', '0.5'])})${optional(dice.pick(['', '', ' * 1.5']))}`],
+    // Which rows a product is computed for is open, so it must not overflow.
+    [largest(column.field) < 1e8 ? 1 : 0, () => sql`${value} * ${dice.pick(['8', '-3', '0', '1000::bigint'])}`],
   );
   // Of equal numerics with different scales DISTINCT keeps whichever comes first, so it only gets bare columns.
   const argument = dice.chance(0.07) ? sql`DISTINCT ${value}` : shrinksTo(term, value);

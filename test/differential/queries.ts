@@ -45,6 +45,8 @@ class Generator {
     return this.dice.oneOf(
       [22, () => this.#rows()],
       [16, () => this.#sortedRows()],
+      [4, () => this.#firstOfJoin()],
+      [4, () => this.#rowsWithSubquery()],
       [2, () => this.#countOfSome()],
       [32, () => this.#groups()],
       [11, () => this.#buckets('date')],
@@ -99,10 +101,31 @@ class Generator {
       items.push(...optionals(this.#outputs(source)));
       order.push([source.unique, direction(dice)]);
     }
+    if (dice.chance(0.12)) items.push(optional('count(*) OVER ()'));
     return {
       sql: sql`SELECT ${list(items)} ${this.#from(source)} ORDER BY ${list(order)}${this.#limit()}`,
       isOrdered: true,
     };
+  }
+
+  #firstOfJoin(): Body {
+    const { dice } = this;
+    const source = this.sources.lookup();
+    const keys = named('c', [...dice.times(1, 2, () => pickColumn(dice, source.scope).sql), source.scope[0]!.sql]);
+    const order = list(keys.map(({ name, part }) => part([name, direction(dice)])));
+    return {
+      sql: sql`SELECT ${list(keys.map(({ item }) => item))} ${this.#from(source, 0.2)} ORDER BY ${order}${this.#limit()}`,
+      isOrdered: true,
+    };
+  }
+
+  #rowsWithSubquery(): Body {
+    const { dice, sources } = this;
+    const source = dice.chance(0.5) ? sources.lateral() : sources.table(dice.pick(['dimension', 'others']));
+    const values = source.alias
+      ? dice.times(1, 2, () => sources.correlated(source.scope, pickColumn(dice, source.scope).field))
+      : this.#outputs(source);
+    return { sql: sql`SELECT ${list(optionals([source.scope[0]!.sql, ...values]))} ${this.#from(source, 0.2)}` };
   }
 
   /** Which rows a LIMIT without ORDER BY keeps is open, but not how many. */

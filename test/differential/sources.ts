@@ -1,6 +1,6 @@
 // FROM clauses, and the subqueries of WHERE.
 import { ranking } from './aggregates.js';
-import { pickColumn, type Column } from './columns.js';
+import { constant, isNumber, nearbyText, pickColumn, type Column } from './columns.js';
 import { comparator, condition, maybeNot, whereClause } from './conditions.js';
 import type { Dice } from './dice.js';
 import { disguised } from './expressions.js';
@@ -43,14 +43,59 @@ export class Sources {
   }
 
   any(): Source {
-    return this.dice.oneOf([6, () => this.table()], [2, () => this.#derived('facts')], [3, () => this.#join()]);
+    return this.dice.oneOf(
+      [6, () => this.table()],
+      [2, () => this.#derived('facts')],
+      [3, () => this.#join()],
+      [0.7, () => this.#rangeJoin()],
+    );
+  }
+
+  /** A table with another joined to it, whose columns follow its own in the scope. */
+  lookup(): Source {
+    const { dice } = this;
+    const first = this.table();
+    const pair = this.#pair(first, this.table(dice.pick(['dimension', 'dimension', 'others'])));
+    return { ...pair, scope: pair.scope.slice(0, dice.chance(0.7) ? first.scope.length : undefined) };
+  }
+
+  /** A subquery of one value, which is like the field's, for each row of a scope. */
+  correlated(scope: Column[], field: Field): Sql {
+    const { dice } = this;
+    const source = this.table(dice.pick(['facts', 'facts', 'others']));
+    const value = columnOf(source.scope, field).sql;
+    const rows = this.#tiedRows(source, scope);
+    const extreme = field.kind === 'boolean' ? 'bool_or' : dice.pick(['min', 'max']);
+    return dice.oneOf(
+      [3, () => sql`(SELECT ${extreme}(${value}) ${rows})`],
+      [
+        field.kind === 'integer' ? 4 : 0,
+        () =>
+          sql`(SELECT ${dice.pick([ranking(dice, source.scope), sql`avg(${value})`])}${dice.pick(['', ' * 1.5'])} ${rows})`,
+      ],
+      [1, () => sql`(SELECT ${value} ${rows}${this.#firstRows(source, 1)})`],
+    );
+  }
+
+  /** Each row of a small table with the first of the rows that are tied to it. */
+  lateral(): Source {
+    const { dice } = this;
+    const [outer, inner] = [this.table('dimension'), this.table()];
+    const items = list(inner.scope.map((column) => column.sql));
+    const first = this.#named(
+      sql`(SELECT ${items} ${this.#tiedRows(inner, outer.scope)}${this.#firstRows(inner, dice.pick([1, 1, 2]))})`,
+    );
+    return {
+      sql: sql`${outer.sql} ${dice.pick(['', 'LEFT '])}JOIN LATERAL ${first.sql} ON true`,
+      scope: [...first.scope, ...outer.scope],
+    };
   }
 
   /** A WHERE clause for about this share of the calls, now and then with a subquery. */
   where({ scope }: Source, share: number): Sql {
     const { dice } = this;
     const conditions = dice.chance(share) ? dice.times(1, dice.pick([1, 1, 2]), () => condition(dice, scope)) : [];
-    return whereClause(dice.chance(0.08) ? [...conditions, this.#subqueryCondition(scope)] : conditions);
+    return whereClause(dice.chance(0.1) ? [...conditions, this.#subqueryCondition(scope)] : conditions);
   }
 
   #named(relation: Sql, fields = this.#fields): Source {
@@ -153,6 +198,67 @@ export class Sources {
     };
   }
 
+  #tiedRows(source: Source, outer: Column[]): Sql {
+    const { dice } = this;
+    const tie = (field: Field) =>
+      sql`${columnOf(source.scope, field).sql} ${dice.chance(0.9) ? '=' : comparator(dice)} ${columnOf(outer, field).sql}`;
+    const further = dice.times(0, 1, () =>
+      dice.chance(0.3) ? tie(this.#joinField()) : condition(dice, source.scope, 0),
+    );
+    return sql`FROM ${source.sql}${whereClause([tie(this.#joinField()), ...further])}`;
+  }
+
+  #firstRows({ scope, unique }: Source, count: number): Sql {
+    const { dice } = this;
+    const key = pickColumn(dice, scope, 'date', 'integer', 'float').sql;
+    return sql` ORDER BY ${key}${direction(dice)}, ${unique!} LIMIT ${count}${dice.chance(0.15) ? ' OFFSET 1' : ''}`;
+  }
+
+  /** A few values like the field's, as a table of the column `v`. */
+  #values(field: Field): Sql {
+    const { dice } = this;
+    const value = () => constant(dice, dice.chance(0.1) ? null : nearbyText(dice, field), field.sqlType);
+    const start = value();
+    const [span, step] = field.kind === 'date' ? ["interval '2 days'", "interval '1 day'"] : ['6.0', '2'];
+    return dice.oneOf(
+      [2, () => sql`(VALUES ${list(dice.times(1, 4, () => sql`(${value()})`))})`],
+      [1, () => sql`unnest(ARRAY[${list(dice.times(1, 3, value))}])`],
+      [
+        field.kind === 'date' || field.kind === 'integer' ? 2 : 0,
+        () => sql`generate_series(${start}, ${start} + ${span}, ${step})`,
+      ],
+      [1, () => sql`(SELECT ${nameOf(field)} FROM ${table('dimension')})`],
+    );
+  }
+
+  #rangeJoin(): Source {
+    const { dice } = this;
+    const facts = this.table();
+    const { sql: near, field } = dice.chance(0.4)
+      ? pickColumn(dice, facts.scope, 'date')
+      : pickColumn(dice, facts.scope);
+    const alias = `r${++this.#aliases}`;
+    const far = `${alias}.v`;
+    const width = field.kind === 'date' ? "interval '1 day'" : '2.0';
+    const on = dice.oneOf(
+      [2, () => sql`${near} = ${far}`],
+      [1, () => sql`${far} ${comparator(dice)} ${near}`],
+      [field.kind === 'date' || isNumber(field) ? 3 : 0, () => sql`${near} >= ${far} AND ${near} < ${far} + ${width}`],
+    );
+    const [left, right] = dice.sample([facts.sql, sql`${this.#values(field)} ${alias}(v)`], 2);
+    return {
+      sql: sql`${left!} ${optional(dice.pick(['', 'LEFT ', 'RIGHT ']))}JOIN ${right!} ON ${on}`,
+      scope: facts.scope,
+    };
+  }
+
+  #rowMembership(scope: Column[]): Sql {
+    const fields = [this.#joinField(), this.#joinField()];
+    const source = this.table(this.dice.pick(['facts', 'dimension']));
+    const row = (columns: Column[]) => list(fields.map((field) => columnOf(columns, field).sql));
+    return sql`(${row(scope)}) ${maybeNot(this.dice)}IN (SELECT ${row(source.scope)} FROM ${source.sql} WHERE ${source.unique!} < 6)`;
+  }
+
   #subqueryCondition(scope: Column[]): Sql {
     const { dice } = this;
     const field = this.#joinField();
@@ -169,6 +275,8 @@ export class Sources {
           sql`${outer} ${comparator(dice)} ${dice.pick(['ANY', 'ALL'])} (SELECT ${inner} FROM ${source.sql}${where})`,
       ],
       [3, () => sql`${maybeNot(dice)}EXISTS (SELECT 1 ${correlated})`],
+      [2, () => this.#rowMembership(scope)],
+      [3, () => sql`${outer} ${comparator(dice)} ${this.correlated(scope, field)}`],
       [1, () => sql`(SELECT count(*) ${correlated}) ${comparator(dice)} 1`],
       [1, () => sql`${outer} ${comparator(dice)} (SELECT ${inner} FROM ${source.sql}${where} ORDER BY 1 LIMIT 1)`],
     );

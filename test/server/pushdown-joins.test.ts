@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { sourcesOf } from './support.js';
+import { countClauses, type Query } from '#src/elastic/dsl.js';
+import { range, sourcesOf } from './support.js';
 import { loadTwin } from './twin.js';
 
 const { db, postgres, named, plan, compare } = await loadTwin('joins');
@@ -58,6 +59,13 @@ describe('a limit stays above joins that may drop a row', () => {
   ]);
 });
 
+test('the keys of many joins stay within the 1,024 clauses that a cluster may allow', async () => {
+  const lists = range(6).map((i) => `at IN (SELECT at FROM $events WHERE id BETWEEN ${i} AND ${i + 190})`);
+  const sql = `SELECT id FROM $events e WHERE ${lists.join(' AND ')} ${latest}`;
+  await compare(sql);
+  for (const { Request } of sourcesOf(await plan(sql))) assert.ok(countClauses(Request!.query as Query) <= 1024);
+});
+
 describe('the total beside a page is counted', () => {
   readsAtMost({
     [`SELECT id, count(*) OVER () FROM $events e ${latest}`]: 5,
@@ -103,10 +111,38 @@ describe('a correlated aggregate becomes a join', () => {
     `SELECT host, (SELECT count(*) + length(e.region) ${ofHost}) FROM $hosts e`,
     `SELECT host, (SELECT count(*) ${ofHost} HAVING count(*) > 0) FROM $hosts e`,
     `SELECT host, (SELECT count(*) ${ofHost} AND e.region = 'eu') FROM $hosts e`,
-    `SELECT e.host, t, (SELECT max(id) ${ofHost}) FROM $hosts e, string_to_table(e.host, '-') t`,
-    'SELECT n, (SELECT sum(100 / id) FROM $events WHERE status = n) FROM (VALUES (404), (7)) v(n)',
-    'SELECT n, (SELECT count(*) FROM $events WHERE status = n) FROM (VALUES (404.0), (404.5), (NULL)) v(n)',
+    `SELECT e.host, t, (SELECT max(id) ${ofHost}) FROM $hosts e, string_to_table(e.host, '-') t ORDER BY 1, 2`,
+    'SELECT n, (SELECT sum(100 / id) FROM $events WHERE status = n) FROM (VALUES (404), (7)) v(n) ORDER BY n',
+    'SELECT n, (SELECT count(*) FROM $events WHERE status = n) FROM (VALUES (404.0), (404.5), (NULL)) v(n) ORDER BY n',
+    `SELECT host FROM $hosts e WHERE (2, 3994) = (SELECT min(id), max(id) ${ofHost})`,
+    `SELECT host FROM $hosts e WHERE ROW(2) = (SELECT min(id) ${ofHost})`,
+    `SELECT (SELECT ROW(min(id)) ${ofHost}) = ROW(NULL::int) FROM $hosts e`,
   ]);
+
+  test('in a subquery that is merged late', () =>
+    compare(`SELECT * FROM (SELECT q.host FROM $hosts a LEFT JOIN (
+        SELECT host, length(host) AS size FROM $hosts e WHERE (SELECT count(*) ${ofHost}) > 0
+      ) q ON q.size = 5 AND q.host = a.host) s,
+      (SELECT region FROM $hosts e WHERE (SELECT max(id) ${ofHost}) > 3 LIMIT 9) t WHERE s.host IS NOT NULL`));
+
+  describe('a group that no row asks for raises no error', () => {
+    answersRight([
+      `SELECT host FROM $hosts e WHERE (SELECT 100 / (min(id) - 1) ${ofHost}) > 1`,
+      `SELECT host FROM $hosts e WHERE length(host) = 20 / (SELECT min(id) - 1 ${ofHost})`,
+      `SELECT * FROM (SELECT (SELECT min(id) ${ofHost}) AS first FROM $hosts e) s WHERE 100 / (first - 1) > 1`,
+    ]);
+  });
+
+  for (const source of [
+    '(SELECT id FROM $events ORDER BY at DESC LIMIT 6) e',
+    'generate_series(1, 9) e(id)',
+    '(VALUES (5), (3), (9), (-1), (4)) e(id)',
+  ]) {
+    test(`the rows of ${source} keep their order`, async () => {
+      const sql = named(`SELECT id, (SELECT count(*) FROM $events x WHERE x.id = e.id) FROM ${source}`);
+      assert.deepEqual(await db.rows(sql), await postgres.rows(sql));
+    });
+  }
 });
 
 describe('the other side of a join bounds a scan', () => {

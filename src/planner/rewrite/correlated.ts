@@ -2,6 +2,7 @@ import type { Node, SelectStmt } from 'libpg-query';
 import {
   and,
   asCall,
+  asCast,
   asColumn,
   asOperation,
   asSelect,
@@ -21,6 +22,7 @@ import {
   hasCollation,
   hasSubquery,
   hasWindows,
+  isAggregate,
   isConstant,
   isGrouped,
   isVolatile,
@@ -32,6 +34,7 @@ import { hasImplicitColumns, rangesIn } from '../ranges.js';
 import { asTable, type Schema } from '../schema.js';
 import type { Types } from '../types.js';
 import type { Names } from './aliases.js';
+import { isMovable } from './flatten.js';
 
 /**
  * PostgreSQL runs `(SELECT avg(x.took) FROM t x WHERE x.host = t.host)` again for each row. Here it becomes a join with the
@@ -66,7 +69,7 @@ function aggregatedRange(inner: SelectStmt, types: Types, schema: Schema): strin
   } = inner;
   if (!table || !asTable(table, schema) || others.length > 0 || Object.values(rest).some(Boolean)) return undefined;
   if (hasSubquery(inner) || hasCollation(inner) || isVolatile(inner, schema)) return undefined;
-  if (hasWindows(inner) || returnsSets(targetList, schema)) return undefined;
+  if (hasWindows(inner) || returnsSets(targetList, schema) || !isMovable(targetList, schema)) return undefined;
   const [range] = rangesIn(table).keys();
   const isPlain = (aggregate: Node): boolean => {
     const { name = '', args = [], call } = asCall(aggregate) ?? {};
@@ -78,8 +81,24 @@ function aggregatedRange(inner: SelectStmt, types: Types, schema: Schema): strin
   return isOwn && aggregates.length > 0 && aggregates.every(isPlain) ? range : undefined;
 }
 
+/** Whether a condition only compares the subquery's aggregate with a column or constant. */
+function onlyCompares(condition: Node, link: Node, types: Types, schema: Schema): boolean {
+  const { operator = '', left, right } = asOperation(condition) ?? {};
+  return (
+    COMPARISONS.has(operator) &&
+    [left!, right!].every((side) => {
+      const bare = asCast(side)?.type === 'text' ? asCast(side)!.arg : side;
+      return bare === link ? isAggregate(targetsOf(queryOf(link))[0]!.val!, schema) : cannotFail(side, types, schema);
+    })
+  );
+}
+
+function queryOf(link: Node): SelectStmt {
+  return asSelect('SubLink' in link ? link.SubLink.subselect : undefined)!;
+}
+
 function joinAggregates(link: Node, parent: SelectStmt, types: Types, schema: Schema, names: Names): void {
-  const inner = asSelect('SubLink' in link ? link.SubLink.subselect : undefined)!;
+  const inner = queryOf(link);
   const range = aggregatedRange(inner, types, schema);
   const conditions = conjunctsOf(inner.whereClause);
   if (!range || !conditions.every((condition) => cannotFail(condition, types, schema))) return;
@@ -102,8 +121,12 @@ function joinAggregates(link: Node, parent: SelectStmt, types: Types, schema: Sc
   };
   const groupClause = clone(keys);
   for (const key of keys) moveInside(key);
-  for (const aggregate of aggregatesOf(inner, schema))
-    moveInside(aggregate, asCall(aggregate)!.name === 'count' ? (column) => coalesce(column, bigint(0)) : undefined);
+  // Behind COALESCE the join stays an outer one, so that a condition which may fail is not tried on every group.
+  const isHarmless = conjunctsOf(parent.whereClause).some((condition) => onlyCompares(condition, link, types, schema));
+  for (const aggregate of aggregatesOf(inner, schema)) {
+    if (asCall(aggregate)!.name === 'count') moveInside(aggregate, (column) => coalesce(column, bigint(0)));
+    else moveInside(aggregate, isHarmless ? undefined : (column) => coalesce(column, clone(column)));
+  }
   const whereClause = and(conditions.filter((condition) => !ties.includes(condition)));
   const rarg = subquery(alias, select({ targetList, fromClause: inner.fromClause, whereClause, groupClause }));
   parent.fromClause = [
@@ -112,16 +135,24 @@ function joinAggregates(link: Node, parent: SelectStmt, types: Types, schema: Sc
   replace(link, targetsOf(inner)[0]!.val!);
 }
 
+/** Without ORDER BY, PostgreSQL keeps the order of a sorted subquery, a series or a list. A join would not. */
+function mayHaveOrder(node: Node): boolean {
+  if ('RangeVar' in node) return !node.RangeVar.schemaname;
+  return 'SortBy' in node || 'RangeFunction' in node || 'JsonTable' in node || Boolean(asSelect(node)?.valuesLists);
+}
+
 /** Says whether it changed anything. */
 export function joinCorrelatedAggregates(parent: SelectStmt, types: Types, schema: Schema, names: Names): boolean {
   const { fromClause } = parent;
-  if (!fromClause || hasImplicitColumns(parent)) return false;
+  if (!fromClause || hasImplicitColumns(parent) || (!parent.sortClause && some(fromClause, mayHaveOrder))) return false;
   const links: Node[] = [];
   const isRepeated = (id: number | undefined): boolean =>
     id !== undefined && some(outputClauses(parent), (node) => 'SubLink' in node && node.SubLink.subLinkId === -id);
   walkLevel([parent.whereClause, isGrouped(parent, schema) ? undefined : parent.targetList], (node) => {
     if ('SubLink' in node && node.SubLink.subLinkType === 'EXPR_SUBLINK' && !isRepeated(node.SubLink.subLinkId))
       links.push(node);
+    // Beside a row, a subquery gives a row.
+    return !('RowExpr' in (asOperation(node)?.left ?? {}));
   });
   for (const link of links) joinAggregates(link, parent, types, schema, names);
   return parent.fromClause !== fromClause;
