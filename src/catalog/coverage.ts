@@ -5,7 +5,7 @@ import { audit, AUDIT_LIMIT, BACKGROUND_AUDIT_LIMIT, type Reading } from './audi
 import type { Epoch } from './epoch.js';
 import type { Check, Scope } from './facts.js';
 import { beforeWitnesses, inChangedIndices } from './history.js';
-import { countHolders } from './probes.js';
+import { countIndexed } from './probes.js';
 import { inIndices, mayPredateMapping, type Column } from './table.js';
 
 /** What the index is to hold of a column. By default, something in its copy for each row that shows a value. */
@@ -43,10 +43,12 @@ const EFFORTS: Record<number, Efforts> = { [AUDIT_LIMIT]: new WeakMap(), [BACKGR
 /** The columns that have a value in as many sources as the index has one for, both before and after reading those. */
 async function takeCensus(scope: Scope): Promise<Set<Column>> {
   const columns = scope.table.columns.filter(({ copy }) => copy && !copy.hasExtraValues);
-  const before = await countHolders(scope, columns);
+  const before = await countIndexed(scope, columns);
   const audits = await audit(scope, scope.query, columns, scope.epoch.documents);
-  const after = await countHolders(scope, columns);
-  return new Set(columns.filter((_, i) => audits[i]!.documents === before[i] && before[i] === after[i]));
+  const after = await countIndexed(scope, columns);
+  return new Set(
+    columns.filter((_, i) => [before, after].every((counts) => counts[i]!.holders === audits[i]!.documents)),
+  );
 }
 
 /** A query of many sparse columns would read the table many times over, so it is read once, when that is cheaper. */

@@ -43,15 +43,16 @@ export class Facts {
   /** Facts that hold for all documents of the epoch. */
   learn<Fact>(check: Check<Fact>, columns: readonly Column[], whole: Omit<Scope, 'query'>): Promise<Fact[]> {
     const { epoch, table } = whole;
-    const outdated: { since: Epoch | undefined; batch: Column[] }[] = [];
+    const outdated: { since: Epoch | undefined; members: string | undefined; batch: Column[] }[] = [];
     for (const given of columns) {
       // A statement may ask with the column as it was before an index joined.
       const current = table.columnsByName.get(given.name);
       const column = current?.signature === given.signature ? current : given;
       const since = examinedOf(this.#entry(check, column), column);
-      const like = outdated.find((other) => other.since === since && other.batch[0]!.group === column.group);
+      const members = column.group?.indices.join();
+      const like = outdated.find((other) => other.since === since && other.members === members);
       if (like) like.batch.push(column);
-      else if (since !== epoch) outdated.push({ since, batch: [column] });
+      else if (since !== epoch) outdated.push({ since, members, batch: [column] });
     }
     for (const { since, batch } of outdated) {
       const { group } = batch[0]!;
@@ -76,8 +77,14 @@ export class Facts {
   }
 
   /** Whether `learn` would have only recent writes left to examine. */
-  isSettled(check: Check<unknown>, column: Column): boolean {
-    return this.#entry(check, column)?.isSettled ?? false;
+  isSettled(check: Check<unknown>, column: Column, epoch: Epoch): boolean {
+    return this.#entry(check, column)?.isSettled === true && !this.isSpoilt(check, column, epoch);
+  }
+
+  /** Whether `learn` would start over after a write, as only statistics tell which documents are new. */
+  isSpoilt(check: Check<unknown>, column: Column, epoch: Epoch): boolean {
+    const since = this.#entry(check, column)?.epoch ?? epoch;
+    return since !== epoch && (since.copies.length === 0 || epoch.copies.length === 0);
   }
 
   #entry<Fact>(check: Check<Fact>, column: Column): Entry<Fact> | undefined {

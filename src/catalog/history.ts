@@ -1,7 +1,8 @@
 import { pathOf } from '../elastic/cluster.js';
 import { allOf, anyOf, matchAll, not, type Query } from '../elastic/dsl.js';
 import { optional } from '../elastic/error.js';
-import { summarize } from '../elastic/search.js';
+import { summarize, type Target } from '../elastic/search.js';
+import type { Epoch } from './epoch.js';
 import type { Scope } from './facts.js';
 import { inIndices } from './table.js';
 
@@ -17,8 +18,7 @@ interface IndexState {
   readonly settings?: { readonly index: { readonly version?: { readonly created: string } } };
 }
 
-/** The documents of those indices whose mapping has ever changed; all, for a user who may not ask. */
-export async function inChangedIndices({ target: { cluster, index, signal }, table }: Scope): Promise<Query> {
+async function fetchUnchanged({ cluster, index, signal }: Target): Promise<string[]> {
   const state = await optional(
     cluster.json<{ metadata?: { indices: Record<string, IndexState> } }>({
       method: 'GET',
@@ -27,10 +27,20 @@ export async function inChangedIndices({ target: { cluster, index, signal }, tab
       signal,
     }),
   );
-  const unchanged = Object.entries(state?.metadata?.indices ?? {})
+  return Object.entries(state?.metadata?.indices ?? {})
     .filter(([, found]) => found.mapping_version === 1 && Number(found.settings?.index.version?.created) >= VERSION_6_5)
     .map(([name]) => name);
-  return not(inIndices(table, unchanged));
+}
+
+/** The master answers by going through every mapping, so it is asked once for all columns. */
+const UNCHANGED = new WeakMap<Epoch, Promise<string[]>>();
+
+/** The documents of those indices whose mapping has ever changed; all, for a user who may not ask. */
+export async function inChangedIndices({ target, table, epoch }: Scope): Promise<Query> {
+  const unchanged = UNCHANGED.get(epoch) ?? fetchUnchanged(target);
+  UNCHANGED.set(epoch, unchanged);
+  unchanged.catch(() => UNCHANGED.delete(epoch));
+  return not(inIndices(table, await unchanged));
 }
 
 interface FirstWrites {

@@ -7,6 +7,7 @@ import { AUDIT_LIMIT, sourceValues } from './audits.js';
 import { coalesce } from './coalesce.js';
 import { withDescription } from './described-mapping.js';
 import { readEpoch, type Epoch } from './epoch.js';
+import { extraValues, seeminglyFaithful, withExtraValues } from './extra-values.js';
 import { Facts, type Check } from './facts.js';
 import { describeAliases, fetchAlias, fetchDefinitions, type IndexDefinitions } from './index-definition.js';
 import { readMapping, type IndexMapping } from './mapping.js';
@@ -15,6 +16,8 @@ import { buildTable, maxResultWindow, type Column, type Table, type TableIdentit
 
 /** A change of mapping that comes with no write goes unnoticed for at most this long. */
 const MAPPING_MILLISECONDS = 1000;
+/** Where any write spoils a slow check, it is tried again only after this long without one. */
+const QUIET_MILLISECONDS = 60_000;
 const PAGE_BYTES = 4_000_000;
 const SAMPLE_SIZE = 20;
 const NO_DOCUMENTS: Epoch = { signature: '', documents: 0, copies: [] };
@@ -34,6 +37,7 @@ export class LiveTable {
   readonly fixedPageSize: number | undefined;
   table: Table;
   epoch = NO_DOCUMENTS;
+  #epochTime = 0;
   #definitions = '';
   #mappingTime = 0;
   #wantsMapping = true;
@@ -42,6 +46,9 @@ export class LiveTable {
   /** Paths with several values: by what checks last found, and by what scans met. */
   #foundArrays = new Set<string>();
   #metArrays = new Set<string>();
+  /** By the uuid of an index: the paths that hold values of which its mapping no longer tells. */
+  readonly #extraValues = new Map<string, Set<string>>();
+  #extraValuesSought: Promise<void> | undefined;
   #audited: { epoch: Epoch; table: Table } | undefined;
   #sample = { documents: 0, hitBytes: 1 };
   readonly #refresh = coalesce(() => this.#read());
@@ -81,8 +88,8 @@ export class LiveTable {
     return this.#refresh();
   }
 
-  learn<Fact>(check: Check<Fact>, columns: readonly Column[]): Promise<Fact[]> {
-    return this.#facts.learn(check, columns, {
+  learn<Fact>(check: Check<Fact>, columns: readonly Column[], facts = this.#facts): Promise<Fact[]> {
+    return facts.learn(check, columns, {
       target: this.target,
       table: this.table,
       epoch: this.epoch,
@@ -91,7 +98,15 @@ export class LiveTable {
   }
 
   isSettled(check: Check<unknown>, column: Column): boolean {
-    return this.#facts.isSettled(check, column);
+    return this.#facts.isSettled(check, column, this.epoch);
+  }
+
+  /** Starts a slow check for the sake of later statements. It takes other columns along. */
+  learnLater(check: Check<unknown>, column: Column, others: readonly Column[] = []): void {
+    const mayLast = this.epoch.copies.length > 0 || Date.now() - this.#epochTime > QUIET_MILLISECONDS;
+    if (this.isSettled(check, column) || (this.#facts.isSpoilt(check, column, this.epoch) && !mayLast)) return;
+    // The next statement to want the fact tries again.
+    this.learn(check, [column, ...others.filter((other) => other !== column)]).catch(() => {});
   }
 
   /** Finds out which of these columns are arrays. Only a proof reads all doc values of a huge table. */
@@ -111,6 +126,7 @@ export class LiveTable {
     const [audits, probes] = await Promise.all([
       this.learn(sourceValues, audited),
       this.learn(isWhole ? severalValues : severalValuesGlimpse, probed),
+      needsProof && (this.#extraValuesSought ??= this.#seekExtraValues()),
     ]);
     // An audit sees every document, so it also tells when an array is gone. A glimpse may miss one that was seen before.
     const changed = [
@@ -129,6 +145,21 @@ export class LiveTable {
     this.#rebuild(this.table.indices);
   }
 
+  /** No write can add any, so this is done once for each state of the mappings. */
+  async #seekExtraValues(): Promise<void> {
+    const { table } = this;
+    const columns = seeminglyFaithful(table);
+    const found = await this.learn(extraValues, columns, new Facts()).catch((error: unknown) => {
+      this.#extraValuesSought = undefined;
+      throw error;
+    });
+    for (const { path, fields } of columns.filter((_, i) => found[i])) {
+      for (const { uuid } of table.indices.filter(({ name }) => fields.has(name)))
+        this.#extraValues.set(uuid, new Set(this.#extraValues.get(uuid)).add(path));
+    }
+    if (found.includes(true)) this.#rebuild(this.table.indices);
+  }
+
   async #read(): Promise<void> {
     const wantsMapping = this.#wantsMapping || Date.now() - this.#mappingTime > MAPPING_MILLISECONDS;
     this.#wantsMapping = false;
@@ -143,6 +174,7 @@ export class LiveTable {
     if (current.documents > 2 * this.#sample.documents) await this.#sampleHits(current.documents);
     if (current.documents <= AUDIT_LIMIT) this.#metArrays.clear();
     this.epoch = current;
+    this.#epochTime = Date.now();
   }
 
   /** An alias can get another filter while its documents and statistics stay the same. */
@@ -180,6 +212,7 @@ export class LiveTable {
     }
     this.#definitions = text;
     this.#aliases = aliases;
+    this.#extraValuesSought = undefined;
     this.#rebuild(indices);
   }
 
@@ -191,7 +224,8 @@ export class LiveTable {
 
   #rebuild(indices: readonly IndexMapping[]): void {
     const order = this.description?.columns?.map(({ name }) => name);
-    this.table = buildTable(this.table, indices, this.arrays, order);
+    const known = indices.map((index) => withExtraValues(index, this.#extraValues.get(index.uuid)));
+    this.table = buildTable(this.table, known, this.arrays, order);
   }
 }
 

@@ -8,6 +8,7 @@ import type { Column } from './table.js';
 interface Result {
   readonly doc_count?: number;
   readonly value?: number | null;
+  readonly documents?: Result;
 }
 
 /** Runs named aggregations for each column, all in one request, and so on the same documents. */
@@ -27,7 +28,7 @@ async function probe<Name extends string>(
   return wanted.map((entries, i) => {
     const numbers = entries.map(([name]) => {
       const result = aggregations[`${name}${i}`];
-      return [name, result?.doc_count ?? result?.value ?? undefined];
+      return [name, result?.documents?.value ?? result?.doc_count ?? result?.value ?? undefined];
     });
     return Object.fromEntries(numbers) as Partial<Record<Name, number>>;
   });
@@ -35,10 +36,35 @@ async function probe<Name extends string>(
 
 const copyOf = (column: Column): IndexedCopy => column.copy!;
 
-/** For each column, how many documents have an indexed value. */
-export async function countHolders(scope: Scope, columns: readonly Column[]): Promise<number[]> {
-  const found = await probe(scope, columns, (column) => ({ holders: { filter: exists(copyOf(column).name) } }));
-  return found.map(({ holders = 0 }) => holders);
+export interface IndexedCounts {
+  /** The documents that have an indexed value. */
+  readonly holders: number;
+  /** 0 without doc values. */
+  readonly values: number;
+}
+
+/** Unlike the size of a bucket, this takes no account of `_doc_count`. It is slower. */
+const DOCUMENTS = { documents: { value_count: { field: '_index' } } };
+
+export async function countIndexed(
+  scope: Scope,
+  columns: readonly Column[],
+  limitPerShard?: number,
+): Promise<IndexedCounts[]> {
+  const countWith = (aggs?: object): Promise<Partial<Record<keyof IndexedCounts | 'size' | 'documents', number>>[]> =>
+    probe(
+      scope,
+      columns,
+      (column) => ({
+        holders: { filter: exists(copyOf(column).name), aggs },
+        ...(copyOf(column).hasDocValues && { values: { value_count: { field: copyOf(column).name } } }),
+        ...(column === columns[0] && { size: { filter: matchAll }, ...DOCUMENTS }),
+      }),
+      limitPerShard,
+    );
+  const quick = await countWith();
+  const found = quick[0]?.size === quick[0]?.documents ? quick : await countWith(DOCUMENTS);
+  return found.map(({ holders = 0, values = 0 }) => ({ holders, values }));
 }
 
 const either = (a: boolean, b: boolean): boolean => a || b;
@@ -51,16 +77,10 @@ function severalValuesCheck(name: string, budget?: number): Check<boolean> {
     name,
     merge: either,
     async examine(scope, columns) {
-      const counts = await probe(
-        scope,
-        columns,
-        ({ copy }) =>
-          copy?.hasDocValues && !copy.hasExtraValues
-            ? { values: { value_count: { field: copy.name } }, holders: { filter: exists(copy.name) } }
-            : {},
-        budget && Math.ceil(budget / columns.length),
-      );
-      return counts.map(({ values = 0, holders = 0 }) => values > holders);
+      const telling = columns.filter(({ copy }) => copy?.hasDocValues && !copy.hasExtraValues);
+      const counts = await countIndexed(scope, telling, budget && Math.ceil(budget / columns.length));
+      const arrays = new Set(telling.filter((_, i) => counts[i]!.values > counts[i]!.holders));
+      return columns.map((column) => arrays.has(column));
     },
   };
 }

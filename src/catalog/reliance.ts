@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import { matchAll, matchNone, type Query } from '../elastic/dsl.js';
 import type { Target } from '../elastic/search.js';
 import { BACKGROUND_AUDIT_LIMIT } from './audits.js';
-import { coverageOf, isWhole, MAX_WITNESS_LENGTH, type Claim } from './coverage.js';
+import { coverageOf, isWhole, MAX_WITNESS_LENGTH, type Claim, type Coverage } from './coverage.js';
 import type { Epoch } from './epoch.js';
 import type { Check } from './facts.js';
 import type { LiveTable } from './live-table.js';
@@ -78,9 +79,15 @@ export class Reliance {
     return fact as Fact;
   }
 
-  /** Whether a fact passes a test. If so, it must pass again at `confirm`. */
-  async holds<Fact>(check: Check<Fact>, column: Column, test: (fact: Fact) => boolean): Promise<boolean> {
-    const stillHolds = async (): Promise<boolean> => test(await this.estimate(check, column));
+  /** Whether a fact passes a test. If so, it must pass again at `confirm`. A slow one fails until it is settled. */
+  async holds<Fact>(
+    check: Check<Fact>,
+    column: Column,
+    test: (fact: Fact) => boolean,
+    isSlow = false,
+  ): Promise<boolean> {
+    const stillHolds = async (): Promise<boolean> =>
+      (!isSlow || this.live.isSettled(check, column)) && test(await this.estimate(check, column));
     if (!(await stillHolds())) return false;
     this.#premises.push({ check, column, stillHolds });
     return true;
@@ -90,15 +97,18 @@ export class Reliance {
   async doubted(column: Column, claim: Claim): Promise<Query> {
     // This one serves all lengths, but seldom has a witness.
     const widest = { ...claim, length: claim.length === undefined ? undefined : column.copy!.ignoreAbove };
+    const thorough = coverageOf(widest, BACKGROUND_AUDIT_LIMIT);
+    const isCleared = (): Promise<boolean> => this.holds(thorough, column, isWhole, true);
+    // Of a larger table it may have seen only a sample, which must not overrule the quick check.
+    if (this.documents <= BACKGROUND_AUDIT_LIMIT && (await isCleared())) return matchNone;
     const quick = coverageOf((claim.length ?? 0) > MAX_WITNESS_LENGTH ? widest : claim);
     const found = await this.estimate(quick, column);
     if (!isWhole(found) && !found.isBroken) {
-      const thorough = coverageOf(widest, BACKGROUND_AUDIT_LIMIT);
-      if (this.isReady(thorough, column) && (await this.holds(thorough, column, isWhole))) return matchNone;
+      if (await isCleared()) return matchNone;
+      this.live.learnLater(thorough, column);
     }
-    const isLimited =
-      found.doubted !== matchAll && (await this.holds(quick, column, (now) => now === found || isWhole(now)));
-    return isLimited ? found.doubted : matchAll;
+    const isNoWider = (now: Coverage): boolean => isWhole(now) || isDeepStrictEqual(now.doubted, found.doubted);
+    return found.doubted !== matchAll && (await this.holds(quick, column, isNoWider)) ? found.doubted : matchAll;
   }
 
   /** For a plan whose requests must all see the same documents. If true, that is checked at `confirm`. */
@@ -107,16 +117,6 @@ export class Reliance {
     await this.live.refresh(false);
     this.#quietEpoch ??= this.live.epoch;
     return true;
-  }
-
-  /** Starts a slow check for the sake of later statements, and says whether it has ended. It takes other columns along. */
-  isReady(check: Check<unknown>, column: Column, isTakenAlong = (_other: Column): boolean => false): boolean {
-    if (this.live.isSettled(check, column)) return true;
-    // The next statement to want the fact tries again.
-    this.live
-      .learn(check, [column, ...this.table.columns.filter((other) => other !== column && isTakenAlong(other))])
-      .catch(() => {});
-    return false;
   }
 
   /**

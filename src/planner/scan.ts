@@ -136,9 +136,10 @@ export class Scan {
       table.documents > BACKGROUND_AUDIT_LIMIT
     )
       return false;
+    const isSlow = table.documents > AUDIT_LIMIT;
     // One pass serves all the columns that may come to need it.
-    const isReady = table.documents <= AUDIT_LIMIT || table.isReady(sourceValues, column, mayNeedAudit);
-    return isReady && table.holds(sourceValues, column, test);
+    if (isSlow) table.live.learnLater(sourceValues, column, table.table.columns.filter(mayNeedAudit));
+    return table.holds(sourceValues, column, test, isSlow);
   }
 
   /** Whether all of a column's values lie strictly between two numbers. */

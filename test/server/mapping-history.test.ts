@@ -1,9 +1,9 @@
 // A mapping that has changed says nothing of the documents that were indexed before.
 import assert from 'node:assert/strict';
-import { describe, test } from 'node:test';
+import { before as beforeAll, describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { lacks } from '../support/features.js';
-import { FaultProxy, refuse } from '../support/proxy.js';
+import { FaultProxy, opensScroll, refuse } from '../support/proxy.js';
 import { cluster, clusterVersion, createIndex } from '../support/services.js';
 import { atEnd, connect, fields, range, serve, sourcesOf, type Connection } from './support.js';
 
@@ -83,6 +83,12 @@ describe('a sparse field of a large table', () => {
     assert.deepEqual(await db.lines(groups), expected);
   });
 
+  test('then needs no proof for a value of another length', async () => {
+    proxy.reset();
+    assert.equal(await db.value("SELECT count(*) FROM history_large WHERE code = 'E100'"), '0');
+    assert.ok(!proxy.requests.some(({ body }) => body.includes('regexp')));
+  });
+
   test('needs none of them where the mapping has never changed', async () => {
     const mappings = fields({ unused: 'keyword' });
     await createIndex('history_large-new', { mappings }, ['{}']);
@@ -125,6 +131,60 @@ for (const index of ['history_small', 'history_large']) {
   });
 }
 
+describe('a large table whose mapping has changed', () => {
+  /** Apart from the other servers, which may be reading sources in the background. */
+  async function watch() {
+    const own = await new FaultProxy().start();
+    atEnd(() => own.stop());
+    return [own, await connect(await serve({ clusterUrl: own.url }))] as const;
+  }
+
+  test('has the state of the cluster read once for all proofs', async () => {
+    const [own, reader] = await watch();
+    await reader.rows("EXPLAIN SELECT code FROM history_large WHERE code = 'E1' OR code = 'E' OR code = ''");
+    assert.equal(own.requests.filter(({ path }) => path.includes('/state/metadata')).length, 1);
+  });
+
+  test('answers a user without statistics while it is written to, and is not read anew for each write', async () => {
+    const [own, reader] = await watch();
+    own.inject(({ path }) => path.includes('/_stats'), refuse(403, 'security_exception', 'no'));
+    own.inject(
+      ({ body }) => body.includes('"sum":{"field":"_seq_no"}'),
+      async (forward) => {
+        await cluster('PUT', 'history_large/_doc/later-1?refresh=true', holder);
+        return forward();
+      },
+    );
+    const sql = 'SELECT count(*) FROM history_large WHERE n > 5';
+    await reader.rows(`EXPLAIN ${sql}`);
+    await reader.rows(`EXPLAIN ${sql}`);
+    const scrolls = own.requests.filter(opensScroll).filter(({ body }) => !body.includes('"terms":{"_seq_no"'));
+    assert.ok(scrolls.length <= 2, 'more than one for each shard, beside the sample');
+    assert.equal(await reader.value(sql), '9');
+  });
+});
+
+test('columns that the same indices index differently are examined together', async () => {
+  const names = ['raised', 'late'];
+  await createIndex(
+    'history_large-other',
+    { mappings: fields(Object.fromEntries(names.map((name) => [name, text(9)]))) },
+    [holder],
+  );
+  atEnd(() => cluster('DELETE', 'history_large-other'));
+  proxy.reset();
+  await db.rows(`SELECT ${names.join()} FROM "history_larg*" LIMIT 1`);
+  const probes = names.map((name) => `"value_count":{"field":"${name}.keyword"}`);
+  assert.ok(proxy.requests.some(({ body }) => probes.every((probe) => body.includes(probe))));
+});
+
+test('a _doc_count does not hide an array in a large table', async () => {
+  const summary = { _doc_count: 60, ports: [80, 443] };
+  await createIndex('history_large-summary', { mappings: fields({ ports: 'integer' }) }, [summary]);
+  atEnd(() => cluster('DELETE', 'history_large-summary'));
+  assert.equal(await db.value('SELECT count(*) FROM "history_lar*" WHERE 80 = ANY (ports)'), '1');
+});
+
 test('a shrunk index is not taken for one whose mapping has never changed', async () => {
   await cluster('DELETE', 'history_shrunk?ignore_unavailable=true');
   await cluster('PUT', 'history_large/_settings', { 'index.blocks.write': true });
@@ -151,6 +211,33 @@ test('a number that was coerced keeps its value once coercing is turned off', as
   assert.deepEqual(await db.lines('SELECT n FROM history_coerce ORDER BY 1'), ['5', '5', '6']);
   assert.deepEqual(await db.lines('SELECT n, count(*) FROM history_coerce GROUP BY 1 ORDER BY 1'), ['5|2', '6|1']);
 });
+
+for (const size of [3, LARGE]) {
+  describe(`values that only the index of ${size} documents has are no part of any answer`, () => {
+    const index = `history_extra_${size}`;
+    const lenient = { type: 'integer', ignore_malformed: true };
+    const targets = { only: 'keyword', both: 'keyword', words: text(256), plain: 'keyword' };
+    const documents = range(size).map(() => '{"from":"a","both":"b","plain":"p","n":"5"}');
+    const copying = { type: 'keyword', copy_to: ['only', 'both', 'words'] };
+    beforeAll(async () => {
+      await createIndex(index, { mappings: fields({ ...targets, from: copying, n: lenient }) }, documents);
+      atEnd(() => cluster('DELETE', index));
+      await cluster('PUT', `${index}/_mapping`, fields({ from: 'keyword', n: { ...lenient, coerce: false } }));
+      await cluster('PUT', `${index}/_doc/later?refresh=true`, { only: 'a', both: 'a', words: 'a', n: 5 });
+    });
+
+    for (const condition of ["only = 'a'", 'only IS NOT NULL', "both::text LIKE '%a%'", "words = 'a'", 'n = 5'])
+      test(condition, async () =>
+        assert.equal(await db.value(`SELECT count(*) FROM ${index} t WHERE t.${condition}`), '1'),
+      );
+
+    test('nor of a group', async () =>
+      assert.deepEqual(await db.lines(`SELECT t.only, count(*) FROM ${index} t GROUP BY 1 ORDER BY 1`), [
+        'a|1',
+        `NULL|${size}`,
+      ]));
+  });
+}
 
 test('where there are too many sources ever to read, the latest show the change', async () => {
   proxy.reset();

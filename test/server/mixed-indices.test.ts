@@ -65,6 +65,30 @@ test('a constant may lie beyond what one of the types can hold', async () => {
     assert.ok((await documentsRead(condition))! > 0);
 });
 
+test('conditions on several such fields keep their three truth values', async () => {
+  for (const condition of [
+    'coalesce(took, size) > 18',
+    '(took, size) > (18, 18)',
+    "(CASE WHEN size > 3 THEN host END = 'web5') IS NOT TRUE",
+    "NOT (host = 'web2' OR took < 5)",
+    "(host <> 'web2') IS NOT FALSE",
+    "host NOT IN ('web2', NULL)",
+    'took IS DISTINCT FROM 3',
+  ])
+    await documentsRead(condition);
+});
+
+test('a condition on many such fields is not translated for each mix of their types', async () => {
+  const names = range(6).map((i) => `f${i}`);
+  for (const [i, type] of ['keyword', withKeyword].entries()) {
+    const mappings = fields(Object.fromEntries(names.map((name) => [name, type])));
+    await createIndex(`mixed_wide-${i}`, { mappings }, [{ f1: 'a', f2: 'b' }, { f6: 'b' }]);
+  }
+  const sql = `SELECT _id FROM "mixed_wide-*" WHERE coalesce(${names.join()}) = 'b'`;
+  assert.equal(sourcesOf(await db.plan(sql))[0]!['Actual Rows'], 2);
+  assert.equal((await db.rows(sql)).length, 2);
+});
+
 test('a time filter leaves the groups to the cluster, and takes in an index that joins later', async () => {
   const sql = `SELECT count(*) FROM "mixed-*" WHERE at >= '2024-01-20Z'`;
   assert.equal(sourcesOf(await db.plan(sql))[0]!['Node Type'], 'Cluster Aggregation');

@@ -73,8 +73,9 @@ export async function lackingCopy(scan: Scan, column: Column, length?: number): 
   const { name, parent } = column.copy!;
   await scan.table.proveType(column);
   const doubted = await scan.table.doubted(column, parent ? {} : { length });
-  if (doubted === matchNone) return doubted;
-  const hasText = parent ? anyOf([exists(parent), await lackingField(scan, column, parent)]) : matchAll;
+  // A doubt that history has narrowed is already about texts that are older than their field.
+  const hasText =
+    parent && doubted === matchAll ? anyOf([exists(parent), await lackingField(scan, column, parent)]) : matchAll;
   return allOf([hasText, not(exists(name)), doubted]);
 }
 

@@ -18,8 +18,7 @@ async function matchEach(scan: Scan, column: Column, translate: (scan: Scan) => 
     every([exact(inIndices(scan.table.table, variants[i]!.group!.indices)), match]);
   const match = isSame ? matches[0]! : either(matches.map(inGroup));
   // An index may refuse a clause that is meant for the others, as when its own type cannot hold the constant.
-  if (!isSame && !(await optional(summarize(scan.target, match.query, { terminate_after: 1 }))))
-    return unsupported(`some of its indices refuse the query on "${name}"`);
+  if (!isSame) await summarize(scan.target, match.query, { terminate_after: 1 });
   // Without doc values, only a read of the rows would notice an array.
   return variants.every(({ copy }) => copy?.hasDocValues)
     ? match
@@ -35,11 +34,12 @@ export function matchVariants(
   condition: Node,
   translate: (scan: Scan) => Promise<Match>,
 ): Promise<Match> | undefined {
-  const column = referencesTo(scan.range, condition)
-    .map((reference) => scan.columnOf(reference))
-    .find((found) => found?.variants.length);
-  if (!column || column.variants.length > MAX_VARIANTS) return undefined;
-  return some(condition, (node) => scan.predicateOf(node) !== undefined)
-    ? undefined
-    : matchEach(scan, column, translate);
+  const columns = referencesTo(scan.range, condition).map((reference) => scan.columnOf(reference));
+  const [column, other] = new Set(columns.filter((found) => found?.variants.length));
+  // Their variants would multiply. A condition on several columns comes here again in parts, if it has any.
+  if (!column || other || column.variants.length > MAX_VARIANTS) return undefined;
+  if (some(condition, (node) => scan.predicateOf(node) !== undefined)) return undefined;
+  return optional(matchEach(scan, column, translate)).then(
+    (match) => match ?? unsupported(`some of its indices refuse the query on "${column.name}"`),
+  );
 }
