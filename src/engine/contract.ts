@@ -45,8 +45,8 @@ export interface ScanFeed {
   readonly columns: readonly ColumnType[];
   readonly rowEstimate: number;
   /**
-   * Called when PostgreSQL first reads the table, which it may do once only. Each chunk holds whole tuples of binary
-   * COPY, without header or trailer, and is handed over. An error thrown here is the statement's error, unchanged.
+   * Called when PostgreSQL first reads the table, which it may do once only. The chunks hold tuples of binary COPY,
+   * without header or trailer, and are handed over. An error thrown here is the statement's error, unchanged.
    * The engine calls `return` on the iterator if it stops early.
    */
   open(): AsyncIterator<Buffer>;

@@ -2,18 +2,19 @@ import type { Node, SelectStmt } from 'libpg-query';
 import { SqlError, SqlState } from '../sql/error.js';
 import { asColumn, asSelect, columnRef, namesOf, select, subquery, target, targetsOf, typedRow } from '../sql/nodes.js';
 import { printSql } from '../sql/printer.js';
-import { branchesOf, replace, walk } from '../sql/tree.js';
+import { branchesOf, replace, selectsIn, walk } from '../sql/tree.js';
 import type { ExternalScan } from './external-scan.js';
 import { hitSourceOf } from './hit-source.js';
 import { windowOf } from './row-window.js';
 import type { Plan, Shortcut, Source } from './plan.js';
 import type { Planning } from './planning.js';
 import { withPresort } from './presort.js';
-import { aliasOf, allRanges, rangesIn } from './ranges.js';
+import { aliasOf, allRanges, rangesIn, readsOnly } from './ranges.js';
 import { restoreRepeatedSubqueries } from './rewrite/repeats.js';
 import type { Scan } from './scan.js';
 import { isHiddenColumn } from './schema.js';
 import { searchColumnType } from './search/columns.js';
+import { withWindowColumns } from './window-columns.js';
 
 /** Stands for a reference to a whole row, which must keep the table's type and show no hidden column. */
 const WHOLE_ROW = 'pg_elastigres_row';
@@ -157,8 +158,12 @@ export async function assemble(tree: Node, planning: Planning): Promise<Plan> {
       ];
     // PostgreSQL needs to know which side of a join is the small one.
     if (ranges.length > 1 && scans.length + held.length + externals.length > 1 && scan.isLarge) await scan.rows();
-    const source = await hitSourceOf(scan, columnNames(scan, demands.get(range)!), planning);
-    return [withPresort(source, scan, tree, planning)];
+    const demand = demands.get(range)!;
+    const source = await hitSourceOf(scan, columnNames(scan, demand), planning);
+    const reader = selectsIn(tree).find((candidate) => readsOnly(candidate, scan.node));
+    if (!reader) return [source];
+    const sorted = withPresort(source, reader, planning);
+    return (demand.wholeRows.length === 0 && (await withWindowColumns(sorted, reader, planning))) || [sorted];
   };
   const reads = externals.map((scan) => scan.source(columnNames(scan, demands.get(scan.range)!)));
   const sources = [...(await Promise.all([...scans.map(sourcesOf), ...reads])).flat(), ...held];

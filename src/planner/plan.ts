@@ -5,8 +5,9 @@ import type { Column } from '../catalog/table.js';
 import type { Group, GroupSearch } from '../elastic/groups/buckets.js';
 import type { HitSearch } from '../elastic/hits.js';
 import type { HitLayout } from '../rows/contract.js';
-import type { PresortKey } from '../rows/presort.js';
+import type { PresortKey } from '../rows/presort-keys.js';
 import type { Value } from '../rows/value-encoder.js';
+import type { Window } from '../rows/window-columns.js';
 import type { ColumnType } from '../sql/types.js';
 import type { Trial } from './search/scan-search.js';
 
@@ -37,6 +38,14 @@ export interface HitSource extends SourceBase {
   readonly origins: HitLayout['origins'];
   /** The order that the engine is about to sort its rows into. */
   readonly presort?: readonly PresortKey[];
+  /** Set where it has only the rows that a WindowedSource could not take. */
+  readonly window?: Window;
+}
+
+/** The rows of `input` with the columns of its window, unless they prove too many. `input` is the next source. */
+export interface WindowedSource extends SourceBase {
+  readonly kind: 'windowed';
+  readonly input: HitSource;
 }
 
 export interface GroupSource extends SourceBase {
@@ -61,7 +70,7 @@ export interface ExternalSource extends SourceBase {
   readonly read: ExternalRead;
 }
 
-export type Source = HitSource | GroupSource | HeldSource | ExternalSource;
+export type Source = HitSource | WindowedSource | GroupSource | HeldSource | ExternalSource;
 
 /** The hits are the answer, so no engine is needed. */
 export interface Shortcut {

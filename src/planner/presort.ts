@@ -1,17 +1,15 @@
 import type { Node, SelectStmt, SortBy } from 'libpg-query';
-import { isPresortable, type PresortKey } from '../rows/presort.js';
+import { isPresortable, type PresortKey } from '../rows/presort-keys.js';
 import { asCall, asColumn } from '../sql/nodes.js';
-import { fingerprint, selectsIn } from '../sql/tree.js';
+import { fingerprint } from '../sql/tree.js';
 import { aggregatesOf, isGrouped, windowCalls } from './expressions.js';
 import type { HitSource } from './plan.js';
 import type { Planning } from './planning.js';
-import { readsOnly } from './ranges.js';
 import { directionOf } from './row-window.js';
-import type { Scan } from './scan.js';
 import type { Schema } from './schema.js';
 import { sortsOf, windowOfCall } from './sorts.js';
 
-/** PostgreSQL sorts fewer in no time. */
+/** PostgreSQL sorts fewer in no time, unless they are wide. */
 const MIN_ROWS = 20_000;
 
 /** The one order that all these sorts are, if there is one. */
@@ -44,24 +42,33 @@ function firstSortOf(select: SelectStmt, schema: Schema): SortBy[] {
   return select.limitCount && !select.distinctClause ? [] : sortsOf(select.sortClause);
 }
 
-/** Has a long scan's rows sorted on their way to the engine, where that is about to sort them by plain columns. */
-export function withPresort(
+/** The place of a plain column among a source's, or -1. */
+export function positionIn({ range, columns }: HitSource, node: Node | undefined): number {
+  const reference = asColumn(node);
+  return reference?.range === range ? columns.findIndex(({ name }) => name === reference.name) : -1;
+}
+
+/** Undefined unless all sorts are by plain columns. */
+export function presortKeysOf(
+  sorts: readonly SortBy[],
   source: HitSource,
-  scan: Scan,
-  tree: Node,
-  { types, isPushable, context }: Planning,
-): HitSource {
-  const isLong = isPushable && !scan.sort && source.rowEstimate >= MIN_ROWS;
-  const select = isLong ? selectsIn(tree).find((candidate) => readsOnly(candidate, scan.node)) : undefined;
-  if (!select) return source;
-  const presort: PresortKey[] = [];
-  for (const sort of firstSortOf(select, context)) {
-    const { range, name } = asColumn(types.withoutLosslessCasts(sort.node!)) ?? {};
-    const position = range === scan.range ? source.columns.findIndex((column) => column.name === name) : -1;
+  { types }: Planning,
+): PresortKey[] | undefined {
+  const keys: PresortKey[] = [];
+  for (const sort of sorts) {
+    const position = positionIn(source, types.withoutLosslessCasts(sort.node!));
     const column = source.columns[position];
-    if (!column || sort.useOp || !isPresortable(column)) return source;
-    if (presort.every((key) => key.position !== position))
-      presort.push({ position, type: column.type, ...directionOf(sort) });
+    if (!column || sort.useOp || !isPresortable(column)) return undefined;
+    if (keys.every((key) => key.position !== position))
+      keys.push({ position, type: column.type, ...directionOf(sort) });
   }
-  return presort.length > 0 ? { ...source, presort } : source;
+  return keys;
+}
+
+/** Has a long scan's rows sorted on their way to the engine, where the SELECT that reads them is about to sort them. */
+export function withPresort(source: HitSource, select: SelectStmt, planning: Planning): HitSource {
+  const isLong = source.rowEstimate >= Math.min(MIN_ROWS, 2 * source.table.live.pageSize());
+  if (!planning.isPushable || source.search.sort || !isLong) return source;
+  const presort = presortKeysOf(firstSortOf(select, planning.context), source, planning);
+  return presort?.length ? { ...source, presort } : source;
 }

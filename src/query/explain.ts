@@ -60,6 +60,12 @@ function describeSource(source: Source, attempt: Attempt, isAnalyzed: boolean): 
       ...common,
       Plans: [describePlan(source.plan, false, attempt, isAnalyzed)],
     };
+  if (source.kind === 'windowed')
+    return {
+      'Node Type': 'Sort and Add Window Columns',
+      ...common,
+      Plans: [describeSource(source.input, attempt, isAnalyzed)],
+    };
   if (source.kind === 'external')
     return { 'Node Type': 'External Scan', 'Relation Name': source.table.name, ...common };
   const usage = isAnalyzed ? attempt.reader.usage.get(source) : undefined;
@@ -79,14 +85,15 @@ function describeSource(source: Source, attempt: Attempt, isAnalyzed: boolean): 
 }
 
 function describePlan(plan: Plan, isDirect: boolean, attempt: Attempt, isAnalyzed: boolean): PlanNode {
+  const sources = plan.sources.filter((source) => !(source.kind === 'hits' && source.window));
   return {
     'Node Type': isDirect ? 'Send to Client' : 'Finish in PostgreSQL',
     ...estimates(
-      plan.sources.reduce((sum, source) => sum + source.rowEstimate, 0),
-      plan.sources.flatMap(({ columns }) => columns).length,
+      sources.reduce((sum, source) => sum + source.rowEstimate, 0),
+      sources.flatMap(({ columns }) => columns).length,
     ),
     SQL: isDirect ? undefined : plan.finishingSql(),
-    Plans: plan.sources.map((source) => describeSource(source, attempt, isAnalyzed)),
+    Plans: sources.map((source) => describeSource(source, attempt, isAnalyzed)),
   };
 }
 

@@ -8,8 +8,9 @@ import type { GroupSource, HitSource, Source, SourceColumn } from '../planner/pl
 import { blameSearches } from '../planner/search/blame.js';
 import { UnexpectedArrayError, type HitColumn, type HitLayout, type ZoneOffsets } from '../rows/contract.js';
 import { createHitEncoder } from '../rows/hit-encoder.js';
-import { presorted } from '../rows/presort.js';
+import { sortedRuns } from '../rows/presort.js';
 import { createValueEncoder } from '../rows/value-encoder.js';
+import { splitByWindow, type WindowStreams } from '../rows/window-columns.js';
 import type { Format, RowBatch } from '../sql/result.js';
 import { ArrayFoundError } from './failures.js';
 
@@ -52,6 +53,7 @@ function encoderFor(
 export class SourceReader {
   readonly usage = new Map<Source, Usage>();
   readonly #confirmations = new Map<Reliance, Promise<void>>();
+  readonly #windows = new Map<HitSource, WindowStreams>();
 
   async *hits(source: HitSource, layout: HitLayout, zone?: ZoneOffsets): AsyncGenerator<RowBatch> {
     const { target, note } = this.#track(source);
@@ -89,13 +91,22 @@ export class SourceReader {
     if (source.kind === 'groups') return yield* this.#groups(source);
     // The engine takes a buffer over, and the planner may still read this one.
     if (source.kind === 'held') return yield Buffer.from(source.tuples);
-    yield* source.presort ? presorted(this.#hitTuples(source), source.presort) : this.#hitTuples(source);
+    if (source.kind === 'windowed') return yield* this.#windowStreams(source.input).finished;
+    if (source.window) return yield* this.#windowStreams(source).unfinished;
+    if (!source.presort) return yield* this.#hitTuples(source);
+    for await (const { chunks } of sortedRuns(this.#hitTuples(source), source.presort)) yield* chunks;
   }
 
   /** Resolves once what these tables' plans took for true is known to hold for all that has been read. */
   async confirmed(tables: Iterable<Reliance>): Promise<void> {
     for (const table of tables) if (!this.#confirmations.has(table)) this.#confirm(table);
     await Promise.all(this.#confirmations.values());
+  }
+
+  #windowStreams(source: HitSource): WindowStreams {
+    const streams = this.#windows.get(source) ?? splitByWindow(this.#hitTuples(source), source.window!);
+    this.#windows.set(source, streams);
+    return streams;
   }
 
   async *#hitTuples(source: HitSource): AsyncGenerator<Buffer> {

@@ -1,104 +1,22 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { freeBytes } from '../bytes/free.js';
-import type { ColumnType, SqlType } from '../sql/types.js';
+import { KeyColumn, type PresortKey } from './presort-keys.js';
 
 /**
- * PostgreSQL in WebAssembly sorts slowly, but notices input that is already in order. It still sorts these tuples itself,
- * so an order that is only nearly right, as for integers beyond 2^53, costs time and nothing else.
+ * PostgreSQL in WebAssembly sorts slowly, but notices input that is already in order. As it still sorts these tuples
+ * itself, an order that is only nearly right, as for integers beyond 2^53, costs time and nothing else.
  */
 
-export interface PresortKey {
-  /** The field's place in the tuple. */
-  readonly position: number;
-  readonly type: SqlType;
-  readonly isDescending: boolean;
-  readonly nullsFirst: boolean;
+export interface SortedTuples {
+  readonly bytes: Buffer;
+  /** Of each tuple, and then the end of the last. */
+  readonly starts: Uint32Array;
 }
 
-type NumberReader = (view: DataView, at: number) => number;
-
-const readInt64: NumberReader = (view, at) => view.getInt32(at) * 2 ** 32 + view.getUint32(at + 4);
-const NUMBER_READERS: Partial<Record<SqlType, NumberReader>> = {
-  bool: (view, at) => view.getUint8(at),
-  int2: (view, at) => view.getInt16(at),
-  int4: (view, at) => view.getInt32(at),
-  int8: readInt64,
-  timestamptz: readInt64,
-  float8: (view, at) => view.getFloat64(at),
-};
-
-/** About what PostgreSQL sorts in memory at once, or more. */
-const BATCH_BYTES = 32 * 2 ** 20;
-const CHUNK_BYTES = 256 * 1024;
-/** Ranking more texts than this would cost as much as it saves. */
-const MAX_DISTINCT_TEXTS = 200_000;
+/** More than PostgreSQL sorts in memory at once. */
+const BATCH_BYTES = 64 * 2 ** 20;
+export const CHUNK_BYTES = 256 * 1024;
 const DIGIT_VALUES = 2 ** 16;
-
-export function isPresortable({ type, isArray }: ColumnType): boolean {
-  return !isArray && (type === 'varchar' || type in NUMBER_READERS);
-}
-
-/** FNV-1a. Two texts that share a hash are taken for equal. */
-function hashOf(bytes: Buffer, start: number, end: number): number {
-  let hash = 0x811c9dc5 | 0;
-  for (let at = start; at < end; at++) hash = Math.imul(hash ^ bytes[at]!, 0x01000193);
-  return hash;
-}
-
-/** One key's values, as numbers in the key's order. A text is numbered as it comes, and ranked at the end. */
-class KeyColumn {
-  readonly #values: Float64Array<ArrayBuffer>;
-  readonly #numbersByHash = new Map<number, number>();
-  /** Read as Latin-1, they compare as their bytes do. */
-  readonly #texts: string[] = [];
-  readonly #read: NumberReader | undefined;
-
-  constructor(
-    private readonly key: PresortKey,
-    maxRows: number,
-  ) {
-    this.#read = NUMBER_READERS[key.type];
-    this.#values = new Float64Array(maxRows);
-  }
-
-  get isTooVaried(): boolean {
-    return this.#texts.length > MAX_DISTINCT_TEXTS;
-  }
-
-  set(row: number, bytes: Buffer, view: DataView, at: number, length: number): void {
-    this.#values[row] = length < 0 ? NaN : this.#read ? this.#read(view, at) : this.#numberOf(bytes, at, at + length);
-  }
-
-  /** Four 16-bit digits for each tuple, the least significant first. It uses the values up. */
-  digits(rows: number): Uint16Array {
-    const { isDescending, nullsFirst } = this.key;
-    const texts = this.#texts;
-    const ranks = new Uint32Array(texts.length);
-    [...texts.keys()]
-      .sort((a, b) => (texts[a]! < texts[b]! ? -1 : 1))
-      .forEach((number, rank) => (ranks[number] = rank));
-    const values = this.#values;
-    const words = new Int32Array(values.buffer);
-    for (let row = 0; row < rows; row++) {
-      const value = values[row]!;
-      if (Number.isNaN(value)) values[row] = nullsFirst ? -Infinity : Infinity;
-      else values[row] = (this.#read ? value : ranks[value]!) * (isDescending ? -1 : 1) + 0;
-      // With these bits flipped, doubles are in the order of unsigned integers.
-      const sign = words[2 * row + 1]! >> 31;
-      words[2 * row]! ^= sign;
-      words[2 * row + 1]! ^= sign | (1 << 31);
-    }
-    return new Uint16Array(values.buffer, 0, 4 * rows);
-  }
-
-  #numberOf(bytes: Buffer, start: number, end: number): number {
-    const hash = hashOf(bytes, start, end);
-    const known = this.#numbersByHash.get(hash);
-    if (known !== undefined) return known;
-    this.#numbersByHash.set(hash, this.#texts.length);
-    return this.#texts.push(bytes.toString('latin1', start, end)) - 1;
-  }
-}
 
 /** One stable pass of a radix sort. Returns false, having written nothing, if all have the same digit. */
 function sortByDigit(digits: Uint16Array, place: number, from: Uint32Array, to: Uint32Array): boolean {
@@ -131,6 +49,10 @@ class Batch {
     return this.#columns.some((column) => column.isTooVaried);
   }
 
+  get isExact(): boolean {
+    return this.#columns.every((column) => column.isExact);
+  }
+
   /** Returns false if there is no room. */
   add(chunk: Buffer): boolean {
     const bytes = this.#bytes;
@@ -152,8 +74,7 @@ class Batch {
     return true;
   }
 
-  async *sorted(): AsyncGenerator<Buffer> {
-    if (this.#rows === 0) return;
+  async sort(): Promise<SortedTuples> {
     let [order, spare] = [new Uint32Array(this.#rows), new Uint32Array(this.#rows)];
     for (let row = 0; row < order.length; row++) order[row] = row;
     for (const column of this.#columns.toReversed()) {
@@ -164,55 +85,70 @@ class Batch {
       }
       freeBytes(digits);
     }
-    const cuts = this.#place(order, spare);
-    const sorted = this.#scatter(spare);
+    const starts = this.#place(order, spare);
+    const bytes = this.#scatter(spare);
     freeBytes(this.#bytes);
-    for (let i = 1; i < cuts.length; i++) yield Buffer.copyBytesFrom(sorted, cuts[i - 1], cuts[i]! - cuts[i - 1]!);
-    freeBytes(sorted);
+    return { bytes, starts };
   }
 
-  /** Notes where each row belongs, and returns the bounds of the chunks. */
-  #place(order: Uint32Array, places: Uint32Array): number[] {
+  /** Notes where each row belongs, and returns those places in order. */
+  #place(order: Uint32Array, places: Uint32Array): Uint32Array {
     const starts = this.#starts;
-    const cuts = [0];
-    for (let i = 0, at = 0, cut = 0; i < order.length; i++) {
+    const sorted = new Uint32Array(order.length + 1);
+    for (let i = 0, at = 0; i < order.length; i++) {
       const row = order[i]!;
       places[row] = at;
-      at += starts[row + 1]! - starts[row]!;
-      if (at - cut >= CHUNK_BYTES || i === order.length - 1) cuts.push((cut = at));
+      sorted[i + 1] = at += starts[row + 1]! - starts[row]!;
     }
-    return cuts;
+    return sorted;
   }
 
-  /** Writing out of order is much faster than reading so. Tuples are too short to be worth a call into Node each. */
+  /** Writing out of order is much faster than reading so. */
   #scatter(places: Uint32Array): Buffer {
     const starts = this.#starts;
     const sorted = Buffer.allocUnsafeSlow(starts[this.#rows]!);
     const [source, target] = [new DataView(this.#bytes.buffer), new DataView(sorted.buffer)];
-    for (let row = 0, from = 0; row < places.length; row++) {
-      let to = places[row]!;
-      const end = starts[row + 1]!;
-      for (; from + 4 <= end; from += 4, to += 4) target.setInt32(to, source.getInt32(from, true), true);
-      while (from < end) target.setUint8(to++, source.getUint8(from++));
-    }
+    for (let row = 0; row < places.length; row++)
+      copyWords(source, starts[row]!, starts[row + 1]!, target, places[row]!);
     return sorted;
   }
 }
 
+/** Tuples are too short to be worth a call into Node each. */
+export function copyWords(source: DataView, from: number, end: number, target: DataView, to: number): void {
+  for (; from + 4 <= end; from += 4, to += 4) target.setInt32(to, source.getInt32(from, true), true);
+  while (from < end) target.setUint8(to++, source.getUint8(from++));
+}
+
+function* chunksOf({ bytes }: SortedTuples): Generator<Buffer> {
+  for (let at = 0; at < bytes.length; at += CHUNK_BYTES) yield Buffer.copyBytesFrom(bytes, at, CHUNK_BYTES);
+  freeBytes(bytes);
+}
+
+export interface Run {
+  readonly chunks: Iterable<Buffer>;
+  /** The same tuples, if they are all that there are, and in PostgreSQL's very order. */
+  readonly whole?: SortedTuples;
+}
+
 /** The same tuples of binary COPY, in long sorted runs. No two keys have the same position. */
-export async function* presorted(
+export async function* sortedRuns(
   chunks: AsyncIterable<Buffer>,
   keys: readonly PresortKey[],
   batchBytes = BATCH_BYTES,
-): AsyncGenerator<Buffer> {
+): AsyncGenerator<Run, undefined> {
   let batch: Batch | undefined = new Batch(keys, batchBytes);
+  let isFirst = true;
   for await (const chunk of chunks) {
     if (batch && (batch.isTooVaried || !batch.add(chunk))) {
-      yield* batch.sorted();
+      yield { chunks: chunksOf(await batch.sort()) };
+      isFirst = false;
       batch = batch.isTooVaried ? undefined : new Batch(keys, Math.max(batchBytes, chunk.length));
       batch?.add(chunk);
     }
-    if (!batch) yield chunk;
+    if (!batch) yield { chunks: [chunk] };
   }
-  if (batch) yield* batch.sorted();
+  if (!batch) return;
+  const sorted = await batch.sort();
+  yield { chunks: chunksOf(sorted), whole: isFirst && batch.isExact ? sorted : undefined };
 }

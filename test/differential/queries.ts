@@ -240,8 +240,16 @@ class Generator {
       pickColumn(dice, source.scope),
       pickColumn(dice, source.scope, 'integer'),
     ];
-    const call = dice.pick(['row_number()', 'count(*)', sql`sum(${summed.sql})`, sql`lag(${summed.sql})`]);
-    const window = sql`${call} OVER (${optional(sql`PARTITION BY ${partition.sql} `)}ORDER BY ${sorted.sql}${direction(dice)}, ${source.unique!})`;
+    const isRank = dice.chance(0.25);
+    const call = isRank
+      ? dice.pick(['rank()', 'dense_rank()'])
+      : dice.pick([
+          'row_number()',
+          'count(*)',
+          sql`sum(${summed.sql})`,
+          sql`${dice.pick(['lag', 'lead'])}(${summed.sql}${dice.pick(['', ', 2', ', -1'])})`,
+        ]);
+    const window = sql`${call} OVER (${optional(sql`PARTITION BY ${partition.sql} `)}ORDER BY ${sorted.sql}${direction(dice)}${isRank ? '' : sql`, ${source.unique!}`})`;
     const inner = sql`SELECT ${source.unique!}, ${partition.sql} AS p, ${window} AS w ${this.#from(source)}`;
     if (dice.chance(0.4)) return { sql: sql`${inner} ORDER BY 1${this.#limit()}`, isOrdered: true };
     const scope = [

@@ -1,8 +1,11 @@
 import assert from 'node:assert/strict';
+import { buffer } from 'node:stream/consumers';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { presorted, type PresortKey } from '#src/rows/presort.js';
+import type { PresortKey } from '#src/rows/presort-keys.js';
+import { sortedRuns } from '#src/rows/presort.js';
 import { createValueEncoder } from '#src/rows/value-encoder.js';
+import { splitByWindow } from '#src/rows/window-columns.js';
 
 const types = ['varchar', 'int8', 'float8'] as const;
 const encode = createValueEncoder(types.map((type) => ({ name: type, type, isArray: false })));
@@ -34,13 +37,23 @@ function compare(a: Row, b: Row, order: PresortKey[]) {
   return 0;
 }
 
+async function* encoded(groups: Row[][]) {
+  for (const group of groups) yield encode(group);
+}
+
 async function sort(groups: Row[][], order: PresortKey[], batchBytes: number) {
-  async function* chunks() {
-    for (const group of groups) yield encode(group);
-  }
   const sorted = [];
-  for await (const chunk of presorted(chunks(), order, batchBytes)) sorted.push(chunk);
+  for await (const { chunks } of sortedRuns(encoded(groups), order, batchBytes)) sorted.push(...chunks);
   return Buffer.concat(sorted);
+}
+
+const ascending = (position: number) => ({ position, type: types[position]!, isDescending: false, nullsFirst: false });
+
+/** How many bytes each stream of a window has. */
+async function split(groups: Row[][], position: number, batchBytes = 1 << 16) {
+  const window = { keys: [ascending(position)], partitionKeys: 0, columns: [{ kind: 'rank' }] } as const;
+  const { finished, unfinished } = splitByWindow(encoded(groups), window, batchBytes);
+  return Promise.all([finished, unfinished].map(async (stream) => (await buffer(stream)).length));
 }
 
 test('tuples come out whole and in order, also when they fill several batches', async () => {
@@ -60,8 +73,25 @@ test('once texts prove too varied, the rest pass as they are', async () => {
     ['b', 0, 0],
     ['a', 0, 0],
   ];
-  const key = { position: 0, type: 'varchar', isDescending: false, nullsFirst: false } as const;
-  const [sorted, tail] = [await sort([many, rest, rest], [key], 1 << 24), encode([...rest, ...rest])];
+  const [sorted, tail] = [await sort([many, rest, rest], [ascending(0)], 1 << 24), encode([...rest, ...rest])];
   assert.equal(sorted.length, encode(many).length + tail.length);
   assert.deepEqual(sorted.subarray(-tail.length), tail);
+});
+
+test('texts that share a hash are told apart', async () => {
+  const [one, other]: Row[] = [
+    ['costarring', 0, 0],
+    ['liquid', 0, 0],
+  ];
+  assert.deepEqual(await sort([[other!, one!, other!]], [ascending(0)], 1 << 16), encode([one!, other!, other!]));
+});
+
+test('a window is left to PostgreSQL unless all tuples are in one exact order', async () => {
+  const plain: Row[] = [['a', 1, 0.5]];
+  const size = encode(plain).length;
+  assert.deepEqual(await split([plain, plain], 1), [2 * (size + 12), 0]);
+  assert.deepEqual(await split([], 1), [0, 0]);
+  assert.deepEqual(await split([plain, plain], 1, size), [0, 2 * size]);
+  assert.deepEqual(await split([plain, [['a', 2 ** 53, 0]]], 1), [0, 2 * size]);
+  for (const odd of [-0, Infinity, NaN]) assert.deepEqual(await split([plain, [['a', 1, odd]]], 2), [0, 2 * size]);
 });
