@@ -68,6 +68,7 @@ export const shapeQueries: readonly ShapeQuery[] = [
   ...on('daily-*', {
     scan: ['SELECT * FROM "daily-*"', { scroll: all }],
     'one-day': [`SELECT * FROM "daily-*" WHERE ts >= '2026-03-20' AND ts < '2026-03-21'`, { scroll: oneDay }],
+    most: ['SELECT * FROM "daily-*" WHERE status = 200', { scroll: { term: { status: 200 } } }],
     lookup: ['SELECT * FROM "daily-*" WHERE id = 77', hits({ query: { term: { id: 77 } } })],
     latest: [
       'SELECT * FROM "daily-*" ORDER BY ts DESC, id DESC LIMIT 100',
@@ -77,6 +78,10 @@ export const shapeQueries: readonly ShapeQuery[] = [
     'latest-each': [
       'SELECT DISTINCT ON (service) * FROM "daily-*" ORDER BY service, ts DESC',
       grouping(terms('service', { latest: { top_hits: { size: 1, sort: [{ ts: 'desc' }] } } })),
+    ],
+    'running-sum': [
+      'SELECT max(sent) FROM (SELECT sum(bytes) OVER (PARTITION BY host ORDER BY id) AS sent FROM "daily-*") AS sums',
+      { scroll: all },
     ],
     hourly: [
       `SELECT date_trunc('hour', ts), count(*) FROM "daily-*" WHERE ts >= '2026-03-20' AND ts < '2026-03-21' GROUP BY 1`,

@@ -14,6 +14,8 @@ interface ShardCopy {
   readonly node: string;
   /** Changes whenever searches start to see something else. */
   readonly signature: string;
+  /** Documents that were deleted or replaced, and still take their place among the others. */
+  readonly deleted: number;
   /** Those that made writes visible. Always 0 on version 6, which counts them together with others. */
   readonly refreshes: number;
   /** Every write up to this sequence number is done, though perhaps not yet visible. */
@@ -87,6 +89,7 @@ async function readCopies({ cluster, index: name }: Target, isSmall: boolean): P
           id,
           node,
           signature,
+          deleted: docs?.deleted ?? 0,
           refreshes,
           checkpoint: seq_no?.local_checkpoint ?? -1,
           latest: seq_no?.max_seq_no ?? -1,

@@ -60,6 +60,7 @@ export function mapsEveryField({ dynamic }: Property, byDefault: boolean): boole
 }
 
 const VERSION_7 = 7_000_000;
+const VERSION_7_10 = 7_100_000;
 const VERSION_8 = 8_000_000;
 const VERSION_9 = 9_000_000;
 /** Made by Elasticsearch 9.2, or later. OpenSearch marks its own numbers with a high bit. */
@@ -78,6 +79,15 @@ export function withDefaults(settings: IndexSettings): IndexSettings {
     ...(isSince(OMITS_VECTORS) && { 'index.mapping.exclude_source_vectors': 'true' }),
     ...settings,
   };
+}
+
+/** Whether sources lie in the order of writing, and neighbouring ones are fetched at once, as they are since 7.10. */
+export function fetchesSourcesInRuns(settings: IndexSettings): boolean {
+  const isPlain = Object.keys(settings).every(
+    (key) => !/^index\.(sort\.|mapping\.source\.mode|derived_source\.)/.test(key),
+  );
+  const mode = settings['index.mode']?.toLowerCase() ?? 'standard';
+  return isPlain && mode === 'standard' && Number(settings['index.version.created']) >= VERSION_7_10;
 }
 
 /** An index from before version 7 keeps Joda-Time after an upgrade, but for the formats that are marked with an 8. */

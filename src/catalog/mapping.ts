@@ -3,6 +3,7 @@ import { fieldType } from '../rows/field-types.js';
 import type { SqlType } from '../sql/types.js';
 import { indexedCopy, type IndexedCopy } from './indexed-copy.js';
 import {
+  fetchesSourcesInRuns,
   flag,
   isJodaFormat,
   mapsEveryField,
@@ -46,6 +47,8 @@ export interface IndexMapping {
   readonly maxDocValueFields: number;
   readonly maxRegexLength: number;
   readonly hasSequenceNumbers: boolean;
+  /** Documents that were written one after another are quicker to fetch together. */
+  readonly favoursRuns: boolean;
   readonly dataStream?: string;
   readonly isHidden: boolean;
   /** Those with neither filter nor routing. */
@@ -233,6 +236,7 @@ export function readMapping(
     const target = property.type === 'alias' && targetOf(property.path ?? '', fields, all);
     if (target) fields.set(path, target);
   }
+  const hasSequenceNumbers = !flag(settings['index.disable_sequence_numbers'], false);
   return {
     name,
     answersTo: answering(fields, searchableNames(root)),
@@ -244,7 +248,10 @@ export function readMapping(
     maxTermsCount: Number(settings['index.max_terms_count'] ?? 65_536),
     maxDocValueFields: Number(settings['index.max_docvalue_fields_search'] ?? 100),
     maxRegexLength: Number(settings['index.max_regex_length'] ?? 1000),
-    hasSequenceNumbers: !flag(settings['index.disable_sequence_numbers'], false),
+    hasSequenceNumbers,
+    // Nested documents lie between the others.
+    favoursRuns:
+      hasSequenceNumbers && fetchesSourcesInRuns(settings) && all.every(({ property }) => property.type !== 'nested'),
     dataStream,
     isHidden: flag(settings['index.hidden'], false),
     plainAliases: Object.keys(aliases).filter((alias) => !aliases[alias]!.filter && !aliases[alias]!.search_routing),

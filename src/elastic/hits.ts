@@ -2,7 +2,8 @@ import { Backoff, type RetryPolicy } from '../config/backoff.js';
 import { allOf, type Query } from './dsl.js';
 import { ClusterError } from './error.js';
 import { readPacked, type Packing } from './packed.js';
-import { scroll, type Decoder } from './scroll.js';
+import { paddedQuery, type Padding } from './padding.js';
+import { scroll, type Counted, type Decoder } from './scroll.js';
 import { fetchPage, requireComplete, requireCount, searchRequest, totalOf, type Page, type Target } from './search.js';
 import { pagingFor, type Divisions, type Paging } from './slicing.js';
 import { learnKeepAlive, traitsOf } from './traits.js';
@@ -22,6 +23,8 @@ export interface HitSearch extends Divisions {
   readonly pageSize: number;
   /** Set where the hits carry nothing but doc values that a script may read. */
   readonly packing?: Packing;
+  /** Set where all hits are read, in any order, with their sources, and the query has no named part. */
+  readonly padding?: Padding;
 }
 
 /** Most selective searches have no more hits than this, and so need no scroll. */
@@ -48,7 +51,7 @@ async function searchOnce(
 }
 
 /** Where the cluster refuses the keep-alive or the slices, asks for less. */
-async function* scrollWithinLimits<Batch extends { count: number }>(
+async function* scrollWithinLimits<Batch extends Counted>(
   target: Target,
   body: object,
   { pageSize, slices }: Paging,
@@ -75,7 +78,7 @@ async function* scrollWithinLimits<Batch extends { count: number }>(
 }
 
 /** The hits of a search: by one request where that is enough, and otherwise by scrolling. */
-export async function* readHits<Batch extends { count: number }>(
+export async function* readHits<Batch extends Counted>(
   target: Target,
   search: HitSearch,
   decode: Decoder<Batch>,
@@ -104,8 +107,16 @@ export async function* readHits<Batch extends { count: number }>(
   }
   if (packing && expected > packing.size && (yield* readPacked(target, search.query, packing, decode))) return;
   const paging = search.sort ? { pageSize, slices: 1 } : pagingFor(expected, pageSize, search);
+  const padded =
+    search.padding && expected > pageSize ? await paddedQuery(target, search.query, search.padding) : undefined;
+  const decodePage: Decoder<Batch> = (reply, hitsStart) => decode(reply, hitsStart, padded !== undefined);
   let missing = limit;
-  for await (const batch of scrollWithinLimits(target, body, paging, decode)) {
+  for await (const batch of scrollWithinLimits(
+    target,
+    { ...body, query: padded ?? search.query },
+    paging,
+    decodePage,
+  )) {
     yield batch;
     if ((missing -= batch.count) <= 0) return;
   }

@@ -2,7 +2,7 @@ import { parseReply, pathOf } from './cluster.js';
 import { allOf, type Query } from './dsl.js';
 import { ClusterError, optional } from './error.js';
 import { releaseReply } from './reply-buffer.js';
-import type { Decoder } from './scroll.js';
+import type { Counted, Decoder } from './scroll.js';
 import {
   keepAliveOf,
   renewalInterval,
@@ -58,7 +58,7 @@ function packing(fields: readonly string[]): object {
   };
 }
 
-function unpack<Batch extends { count: number }>(bytes: Buffer, decode: Decoder<Batch>): Batch {
+function unpack<Batch extends Counted>(bytes: Buffer, decode: Decoder<Batch>): Batch {
   const key = bytes.indexOf(PACKED_KEY);
   if (key < 0) throw new ClusterError('the reply to a search lacks its packed values');
   const start = key + PACKED_KEY.length - 1;
@@ -70,7 +70,7 @@ function unpack<Batch extends { count: number }>(bytes: Buffer, decode: Decoder<
   return batch;
 }
 
-async function* readRanges<Batch extends { count: number }>(
+async function* readRanges<Batch extends Counted>(
   search: Search,
   query: Query,
   extent: Buffer,
@@ -104,7 +104,7 @@ async function* readRanges<Batch extends { count: number }>(
 }
 
 /** Returns false, having read nothing, where a scroll must do. */
-export async function* readPacked<Batch extends { count: number }>(
+export async function* readPacked<Batch extends Counted>(
   target: Target,
   query: Query,
   options: Packing,

@@ -17,7 +17,14 @@ import {
 /** An abandoned request gets this long to return the id of its scroll, before it is cut off. */
 const GRACE_MILLISECONDS = 500;
 
-export type Decoder<Batch> = (reply: Buffer, hitsStart: number) => Batch;
+export interface Counted {
+  readonly count: number;
+  /** Further hits that were only padding. */
+  readonly skipped?: number;
+}
+
+/** With `isPadded`, only the hits that name a query are wanted. */
+export type Decoder<Batch> = (reply: Buffer, hitsStart: number, isPadded?: boolean) => Batch;
 
 /** A page that has come, and is in memory or on disk. */
 type Held = () => Page | Promise<Page>;
@@ -50,7 +57,7 @@ class Slice {
     this.#expectPage();
   }
 
-  async take<Batch extends { count: number }>(decode: Decoder<Batch>): Promise<Batch> {
+  async take<Batch extends Counted>(decode: Decoder<Batch>): Promise<Batch> {
     const held = await this.#pages.shift()!.catch((error: unknown) => explainKeepAlive(error, this.target));
     const { envelope, bytes, hitsStart } = await held();
     requireComplete(envelope);
@@ -63,8 +70,9 @@ class Slice {
     }
     const batch = decode(bytes, hitsStart);
     releaseReply(bytes);
-    this.#received += batch.count;
-    if (batch.count === 0 || this.#received >= total) {
+    const hits = batch.count + (batch.skipped ?? 0);
+    this.#received += hits;
+    if (hits === 0 || this.#received >= total) {
       requireCount(this.#received, total);
       this.#isOver = true;
     } else if (!this.arrival) this.#expectPage();
@@ -169,7 +177,7 @@ function openSlices(target: Target, body: object, pageSize: number, slicing: Sli
 }
 
 /** Every hit of a search, page by page as the slices deliver them. It fails rather than give fewer. */
-export async function* scroll<Batch extends { count: number }>(
+export async function* scroll<Batch extends Counted>(
   target: Target,
   body: object,
   { pageSize, slices: slicing }: { pageSize: number; slices: Slicing },

@@ -1,5 +1,7 @@
 import { countShards, divisionsOf, type Column, type Table } from '../catalog/table.js';
+import { matchAll, type Query } from '../elastic/dsl.js';
 import type { Packing } from '../elastic/packed.js';
+import type { Padding } from '../elastic/padding.js';
 import type { Origin } from '../rows/contract.js';
 import { docValueFormat } from '../rows/field-types.js';
 import type { HitSource } from './plan.js';
@@ -50,6 +52,27 @@ function packingOf(
     shards: countShards(table),
     size: PAGES_PER_PACK * live.pageSize(),
   };
+}
+
+/** Documents mostly arrive in the order of time, so such a filter matches neighbours. */
+function isOnTime(query: Query): boolean {
+  const { range = {}, bool } = query as { range?: Record<string, { format?: string }>; bool?: { filter?: Query[] } };
+  return query === matchAll || (bool?.filter?.every(isOnTime) ?? Object.values(range).some(({ format }) => format));
+}
+
+function paddingOf({ table: { table, live }, filters, search, sort, limit, softLimit }: Scan): Padding | undefined {
+  if (sort || (limit ?? softLimit) !== undefined || search.isSearched || !table.showsIndicesWhole) return undefined;
+  if (filters.every(isOnTime)) return undefined;
+  const { copies } = live.epoch;
+  // One deleted document makes the hits of its page no neighbours. Only statistics tell of those.
+  const broken = new Set(
+    copies.flatMap(({ index, deleted, latest }) => (deleted * live.pageSize() > latest / 4 ? index : [])),
+  );
+  const indices = table.indices.filter(
+    ({ name, favoursRuns }) => favoursRuns && copies.length > 0 && !broken.has(name),
+  );
+  const shards = new Map(indices.map((index) => [index.name, index.shards]));
+  return shards.size > 0 ? { shards, hitBytes: live.hitBytes } : undefined;
 }
 
 function fetchOptions(origins: readonly Origin[], sortsByScore: boolean, { indices }: Table): object {
@@ -103,9 +126,8 @@ export async function hitSourceOf(
       .map((origins, _, all) => [all.length > 1 && JSON.stringify(origins), origins]),
   );
   const all = [...distinct.values()].flat();
-  const pageSize = live.pageSize(
-    all.some(({ kind }) => kind === 'source' || kind === '_source') ? undefined : mapped.length,
-  );
+  const readsSources = all.some(({ kind }) => kind === 'source' || kind === '_source');
+  const pageSize = live.pageSize(readsSources ? undefined : mapped.length);
   const { filters, search, sort, headStart, limit, softLimit, knownRows } = scan;
   const sortsByScore = sort?.some((key) => '_score' in key) ?? false;
   const hasScore = sortsByScore || all.some(({ kind }) => kind === '_score');
@@ -133,6 +155,7 @@ export async function hitSourceOf(
         usesDocValues && distinct.size === 1 && mapped.length === names.length && context.allowsScripts
           ? packingOf(scan, mapped)
           : undefined,
+      padding: readsSources ? paddingOf(scan) : undefined,
       ...(softLimit ? { maxSlices: 1 } : divisionsOf(table)),
     },
   };

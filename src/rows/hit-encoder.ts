@@ -16,20 +16,25 @@ const HIT_FIELD_TYPES = { _id: 'keyword', _index: 'keyword', _score: 'double', _
 
 /**
  * Returns a function from a search reply to its rows, where `hitsStart` is the offset of the `[` of `hits.hits`.
- * `zone` is the session's time zone, if that is not UTC.
+ * With `isPadded`, hits that name no query are skipped. `zone` is the session's time zone, if that is not UTC.
  */
 export function createHitEncoder(
   layout: HitLayout,
   zone?: ZoneOffsets,
-): (reply: Buffer, hitsStart: number) => RowBatch {
+): (reply: Buffer, hitsStart: number, isPadded?: boolean) => RowBatch & { skipped?: number } {
   const walker = layout.packedFields ? new PackedWalker(layout.packedFields) : new HitWalker();
   const writer = new RowWriter(output, layout.framing, layout.columns, zone);
   const sourcesOfHit = planSources(walker, layout);
   const writeRow = (): void => writer.write(sourcesOfHit());
-  return (reply, hitsStart) => {
-    let count = 0;
-    const bytes = output.collect(() => (count = walker.walk(reply, hitsStart, writeRow)));
-    return { bytes, count };
+  const names = walker.scalarsAt(['matched_queries']);
+  return (reply, hitsStart, isPadded) => {
+    let [hits, skipped] = [0, 0];
+    const writeWanted = (): void => {
+      if (names.count > 0) writeRow();
+      else skipped++;
+    };
+    const bytes = output.collect(() => (hits = walker.walk(reply, hitsStart, isPadded ? writeWanted : writeRow)));
+    return { bytes, count: hits - skipped, skipped };
   };
 }
 

@@ -14,6 +14,7 @@ const SHORT = [
   'test/server/indexed-values.test.ts',
   'test/server/many-indices.test.ts',
   'test/server/mixed-indices.test.ts',
+  'test/server/padding.test.ts',
 ];
 /** The short form runs these on one server of each product. */
 const ALSO: Record<string, string[]> = {
