@@ -1,6 +1,6 @@
 import type { Node, SelectStmt } from 'libpg-query';
 import { count } from '../elastic/search.js';
-import { asCall, bigint } from '../sql/nodes.js';
+import { asCall, bigint, cast, select as selectOf, target } from '../sql/nodes.js';
 import { replace } from '../sql/tree.js';
 import { isGrouped, windowCalls } from './expressions.js';
 import type { Planning } from './planning.js';
@@ -24,6 +24,10 @@ export async function countForPage(scan: Scan, select: SelectStmt, { context }: 
   if (calls.length === 0 || !calls.every((call) => countsAllRows(call, select))) return;
   if (!scan.isLarge || !(await scan.table.assumeUnchanged())) return;
   const total = await count(scan.target, scan.query);
-  for (const call of calls) replace(call, bigint(total));
+  // PostgreSQL would work out `100 / 0` from a bare constant, and raise its error, even where there is no row.
+  for (const call of calls) {
+    const subselect = selectOf({ targetList: [target('count', bigint(total))] });
+    replace(call, cast({ SubLink: { subLinkType: 'EXPR_SUBLINK', subselect } }, 'int8'));
+  }
   scan.notes.push(() => 'Counted first: count(*) OVER ()');
 }

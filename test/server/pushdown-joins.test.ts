@@ -79,6 +79,9 @@ describe('the total beside a page is counted', () => {
     `SELECT id, count(*) OVER (ROWS CURRENT ROW) FROM $events e ${latest}`,
     'SELECT DISTINCT status, count(*) OVER () FROM $events ORDER BY 1 LIMIT 2',
     'SELECT status, count(*) OVER () FROM $events GROUP BY 1 ORDER BY 1 LIMIT 2',
+    'SELECT DISTINCT ON (count(*) OVER (), ok) id FROM $events ORDER BY count(*) OVER (), ok, id LIMIT 2',
+    `SELECT ARRAY(SELECT 100.0 / count(*) OVER () FROM $events e WHERE id < 0 ${latest})`,
+    `SELECT CASE WHEN id < 0 THEN 1 / (count(*) OVER () - 4000) END FROM $events e ${latest}`,
   ]);
 });
 
