@@ -174,6 +174,12 @@ describe('a scaled or filled column is summed by the cluster', () => {
     'SELECT ok, count(tags) FROM $events GROUP BY 1': 2,
   });
   answersRight(['SELECT sum(coalesce(id, 1.50)), avg(bytes * NULL::int), sum(coalesce(bytes, NULL, 1)) FROM $events']);
+  describe('zero keeps its sign', () => {
+    answersRight([
+      'SELECT sum(took * -1), avg(took * -1), avg(took / -2), avg(-took) FROM $events WHERE took = 0',
+      'SELECT sum(coalesce(bytes::float8, -37) * -1) FROM $events WHERE id IN (1, 11)',
+    ]);
+  });
   test('a product that is out of range is an error', async () => {
     for (const connection of [db, postgres])
       await assert.rejects(connection.run(named('SELECT sum(id * 1000000) FROM $events')), { code: '22003' });

@@ -43,7 +43,9 @@ export class Combiner {
     const total = sum(await this.#total(arg!, domain));
     if (name === 'sum') return type === 'int2' || type === 'int4' ? cast(total, 'int8') : total;
     const count = sum(await this.#count(await this.#unscaled(arg!)));
-    return operation(total, '/', cast(operation(count, '=', integer(0), 'AEXPR_NULLIF'), domain));
+    // PostgreSQL starts an average from 0, so it is never -0.
+    const dividend = domain === 'float8' ? operation(total, '+', cast(integer(0), domain)) : total;
+    return operation(dividend, '/', cast(operation(count, '=', integer(0), 'AEXPR_NULLIF'), domain));
   }
 
   /** Summing doubles in another order changes digits anyway, so a bigint may be summed before it becomes one. */
@@ -103,6 +105,8 @@ export class Combiner {
     const uses = (node: Node): boolean => rangesUsed(node).has(this.scan.range);
     if (!isLinear || !isNumberType(type) || uses(left!) === uses(right!)) return undefined;
     const [varying, factor] = uses(left!) ? [left!, right!] : [right!, left!];
+    // Values that cancel out would give -0.
+    if (type === 'float8' && ((await numberOf(factor, context)) ?? 1) <= 0) return undefined;
     const isSound = INTEGER_TYPES.includes(type) ? this.#cannotOverflow(varying, factor, type) : this.#isFinite(factor);
     return (await isSound) ? { varying, operator, factor } : undefined;
   }
