@@ -9,6 +9,8 @@ import { searchColumnType } from './search/columns.js';
 export const INTEGER_TYPES: readonly string[] = ['int2', 'int4', 'int8'];
 const NUMBER_TYPES: readonly string[] = WIDENING;
 const TYPE_KEEPING_FUNCTIONS = new Set(['abs', 'ceil', 'ceiling', 'floor', 'round', 'trunc', 'min', 'max']);
+/** For a range or a shape, these give another type. */
+const TEXT_FUNCTIONS = new Set(['length', 'lower', 'upper']);
 const RESULT_TYPES = new Map(
   Object.entries({
     count: 'int8',
@@ -68,7 +70,7 @@ export class Types {
   #ofCall(node: Node): string | undefined {
     const { name, args } = asCall(node)!;
     if (!TYPE_KEEPING_FUNCTIONS.has(name) && name !== 'sum' && name !== 'avg') {
-      return (name === 'lower' || name === 'upper') && this.of(args[0]) !== 'text' ? undefined : RESULT_TYPES.get(name);
+      return TEXT_FUNCTIONS.has(name) && this.of(args[0]) !== 'text' ? undefined : RESULT_TYPES.get(name);
     }
     const type = this.of(args[0]);
     if (TYPE_KEEPING_FUNCTIONS.has(name)) return type;

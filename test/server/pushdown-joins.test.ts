@@ -59,6 +59,14 @@ describe('a limit stays above joins that may drop a row', () => {
   ]);
 });
 
+describe('the length of a shape is no integer', () => {
+  const length = (to: string) => `length(lseg(point(0, 0), point(${to}, 0)))`;
+  answersRight([
+    `SELECT id FROM $events WHERE id IN (SELECT ${length('id')} FROM $events WHERE id < 5)`,
+    `SELECT sum(${length('took')}) FROM $events WHERE id < 9`,
+  ]);
+});
+
 test('the keys of many joins stay within the 1,024 clauses that a cluster may allow', async () => {
   const lists = range(6).map((i) => `at IN (SELECT at FROM $events WHERE id BETWEEN ${i} AND ${i + 190})`);
   const sql = `SELECT id FROM $events e WHERE ${lists.join(' AND ')} ${latest}`;
