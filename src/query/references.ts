@@ -27,6 +27,10 @@ const NAMES_ONLY_FUNCTIONS =
 /** The same whatever columns the tables have, since none has a default, a constraint, an index or the like. */
 const NAMES_ONLY =
   /^(pg_(am\w*|attrdef|auth_members|cast|class|collation|constraint|depend|enum|foreign_\w+|index|indexes|inherits|language|(mat)?views|namespace|op\w+|partitioned_table|policy|proc|publication(_namespace|_rel)?|range|rewrite|sequences?|shdescription|stat_(all|user)_tables|statistic_ext|tables|tablespace|trigger|ts_\w+|type)|\w+_constraints|(constraint|key)_column_usage|schemata|tables|views)$/;
+/** They can spell any function's name. */
+const UNICODE_ESCAPES = /\bu&"/i;
+/** Any other name after its alias is a function of the whole row, as in `c.to_jsonb`. */
+const COLUMN_OF_CLASS = /^(rel|(table)?oid$|ctid$|[xc]m(in|ax)$)/;
 export const DETAILS_OF_CLASS = ['relnatts', 'reltuples'];
 /** Clients read these often, and they say nothing of tables. */
 const WITHOUT_TABLES =
@@ -66,11 +70,16 @@ export function referencesOf({ text, tree }: Statement, isSystemRelation: (name:
   const [columns, ranges] = [new Set<string>(), new Set<string>()];
   const tables = new Map<string, References['tables'][number]>();
   let wantsAllColumns = false;
-  let needsDetails = 'DoStmt' in tree || readsDetails(text);
+  let needsDetails = 'DoStmt' in tree || readsDetails(text) || UNICODE_ESCAPES.test(text);
   const systemRelations = new Set<string>();
   const typeNames = new Set<string>();
+  const otherRanges = new Set<string>();
   walk(tree, (node) => {
-    if ('ColumnRef' in node) columns.add(namesOf(node.ColumnRef.fields).at(-1)!);
+    if ('ColumnRef' in node) {
+      const [name, range] = namesOf(node.ColumnRef.fields).toReversed();
+      columns.add(name!);
+      if (range !== undefined && !COLUMN_OF_CLASS.test(name!)) otherRanges.add(range);
+    }
     const { typeName, output } = Object.values(node)[0] as { typeName?: TypeName; output?: { typeName?: TypeName } };
     const type = typeName ?? output?.typeName;
     // An array type's name starts with an underscore.
@@ -89,6 +98,7 @@ export function referencesOf({ text, tree }: Statement, isSystemRelation: (name:
       tables.set(keyOf({ schema: schemaname ?? '', name: relname }), { schema: schemaname, name: relname });
     else if (!WITHOUT_TABLES.test(relname)) systemRelations.add(relname);
     ranges.add(alias?.aliasname ?? relname);
+    needsDetails ||= isSystem && relname === 'pg_class' && otherRanges.has(alias?.aliasname ?? relname);
     wantsAllColumns ||= alias?.colnames !== undefined;
   }
   wantsAllColumns ||= columns.has('*') || [...ranges].some((range) => columns.has(range));

@@ -22,12 +22,14 @@ test('among many tables, only the mappings of those that a listing shows are rea
   assert.equal(await db.value(asType), '{"a":null,"b":null}');
   assert.equal(await db.value('SELECT b AS item_description FROM crowd_7'), 'x');
   assert.deepEqual(await db.lines("SELECT relnatts, reltuples FROM pg_class WHERE relname = 'crowd_10'"), ['2|1']);
+  assert.equal(await db.value("SELECT c.to_jsonb -> 'relnatts' FROM pg_class c WHERE relname = 'crowd_12'"), '2');
   const columns = 'SELECT column_name FROM information_schema.columns WHERE table_name = $1 ORDER BY 1';
   assert.deepEqual(await db.lines(columns, ['crowd_11']), ['a', 'b']);
   await cluster('PUT', 'crowd.base/_mapping', fields({ c: 'long' }));
   assert.deepEqual(await db.lines(columns, ['crowd_11']), ['a', 'b', 'c']);
   const comments = `SELECT count(obj_description(oid)) FROM pg_class WHERE relname ${OURS} OR relname = 'amid_crowd'`;
   await createIndex('amid_crowd', { mappings: { _meta: { description: 'one' } } });
+  assert.equal(await db.value(comments.replace('obj_description', 'U&"obj\\005fdescription"')), '1');
   assert.equal(await db.value(comments), '1');
   await cluster('PUT', 'amid_crowd/_mapping', { _meta: {} });
   assert.equal(await db.value(comments), '0');
