@@ -22,6 +22,7 @@ export interface Property {
   readonly locale?: string;
   readonly meta?: { readonly description?: string };
   readonly normalizer?: string;
+  readonly norms?: Flag;
   readonly null_value?: unknown;
   readonly path?: string;
   readonly scaling_factor?: number;
@@ -33,6 +34,7 @@ export interface Property {
 
 export interface RootMapping extends Property {
   readonly _source?: { readonly enabled?: Flag; readonly includes?: string[]; readonly excludes?: string[] };
+  readonly _field_names?: { readonly enabled?: Flag };
   readonly _meta?: { readonly trino?: unknown; readonly presto?: unknown; readonly description?: unknown };
   readonly runtime?: Property['properties'];
   readonly derived?: Property['properties'];
@@ -57,6 +59,13 @@ export function flag(value: Flag | undefined, byDefault: boolean): boolean {
 /** Whether an object takes no field without mapping it. */
 export function mapsEveryField({ dynamic }: Property, byDefault: boolean): boolean {
   return dynamic === undefined ? byDefault : /^(true|strict)/.test(String(dynamic));
+}
+
+/** For a field with neither doc values nor norms, `exists` asks `_field_names`, and finds nothing if that is off. */
+export function answersExists({ type = '', norms, doc_values }: Property, { _field_names }: RootMapping): boolean {
+  return (
+    flag(_field_names?.enabled, true) || (!type.startsWith('flat') && flag(type === 'text' ? norms : doc_values, true))
+  );
 }
 
 const VERSION_7 = 7_000_000;

@@ -1,5 +1,5 @@
 import { fieldType } from '../rows/field-types.js';
-import { flag, type IndexSettings, type Property } from './index-definition.js';
+import { answersExists, flag, type IndexSettings, type Property, type RootMapping } from './index-definition.js';
 
 /** What the cluster searches, sorts and aggregates in place of a field's source: itself, or a multi-field. */
 export interface IndexedCopy {
@@ -36,6 +36,7 @@ export function indexedCopy(
   path: string,
   field: Property,
   isCopyTarget: boolean,
+  root: RootMapping,
   settings: IndexSettings,
 ): IndexedCopy | undefined {
   const describe = (name: string, property: Property): IndexedCopy => {
@@ -43,9 +44,12 @@ export function indexedCopy(
     return {
       name,
       type: property.type ?? 'object',
-      isSearchable: flag(property.index, true),
+      isSearchable: flag(property.index, true) && answersExists(property, root),
       hasDocValues: flag(property.doc_values, true) && !isCounter(property, settings),
-      parent: name !== path && field.type === 'text' && flag(field.index, true) ? path : undefined,
+      parent:
+        name !== path && field.type === 'text' && flag(field.index, true) && answersExists(field, root)
+          ? path
+          : undefined,
       isMultiField: name !== path,
       ignoreAbove: property.type === 'keyword' && ignoreAbove !== undefined ? Number(ignoreAbove) : undefined,
       isNormalized: property.normalizer !== undefined,

@@ -3,6 +3,7 @@ import { fieldType } from '../rows/field-types.js';
 import type { SqlType } from '../sql/types.js';
 import { indexedCopy, type IndexedCopy } from './indexed-copy.js';
 import {
+  answersExists,
   fetchesSourcesInRuns,
   flag,
   isJodaFormat,
@@ -215,15 +216,17 @@ export function readMapping(
     fields.set(path, {
       spec,
       origin,
-      copy: isComputed || weeks === 'unknown' ? undefined : indexedCopy(path, indexed, targets.has(path), settings),
+      copy:
+        isComputed || weeks === 'unknown' ? undefined : indexedCopy(path, indexed, targets.has(path), root, settings),
       nestedFields: nestedFieldsOf(path, property, root, settings),
       hasStandardWords:
         spec.type === 'text' &&
         flag(property.index, true) &&
+        answersExists(property, root) &&
         (property.analyzer ?? 'standard') === 'standard' &&
         !redefinesStandard &&
         !isComputed,
-      hasFlatValues: hasFlatValues(property, settings) || undefined,
+      hasFlatValues: (hasFlatValues(property, settings) && answersExists(property, root)) || undefined,
       mayPredateMapping: !isDynamic || !mapsAllWithin(property),
       isDeclaredArray: isDeclaredArray(declarations, path),
       description: property.meta?.description,

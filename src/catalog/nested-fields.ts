@@ -23,7 +23,7 @@ export function nestedFieldsOf(
         collect(`${path}.${name}`, inner, type === 'nested' ? path : scope),
       );
     }
-    const copy = indexedCopy(path, property, false, settings);
+    const copy = indexedCopy(path, property, false, root, settings);
     const isComputed = property.script !== undefined || Object.hasOwn({ ...root.runtime, ...root.derived }, path);
     if (!copy?.isSearchable || isComputed) return [];
     return [{ path, scope, copy }];

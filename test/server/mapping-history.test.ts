@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { before as beforeAll, describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { lacks } from '../support/features.js';
+import { lacks, lacksIndex } from '../support/features.js';
 import { FaultProxy, opensScroll, refuse } from '../support/proxy.js';
 import { cluster, clusterVersion, createIndex } from '../support/services.js';
 import { atEnd, connect, fields, range, serve, sourcesOf, type Connection } from './support.js';
@@ -238,6 +238,30 @@ for (const size of [3, LARGE]) {
       ]));
   });
 }
+
+test(
+  'a large table without _field_names has the values that `exists` cannot find',
+  { skip: await lacksIndex({ mappings: { _field_names: { enabled: false }, properties: {} } }) },
+  async () => {
+    const types = {
+      code: { type: 'keyword', doc_values: false },
+      note: { type: 'text', norms: false },
+      title: { ...text(4), norms: false },
+    };
+    const documents = [
+      ...range(LARGE).map((i) => (i < 9 ? '{"title":"a"}' : '{}')),
+      { code: 'a', note: 'b', title: 'longer' },
+    ];
+    await createIndex(
+      'history_unnamed',
+      { mappings: { _field_names: { enabled: false }, ...fields(types) } },
+      documents,
+    );
+    atEnd(() => cluster('DELETE', 'history_unnamed'));
+    for (const condition of ['code IS NOT NULL', 'note IS NOT NULL', "title LIKE 'long%'"])
+      assert.equal(await db.value(`SELECT count(*) FROM history_unnamed WHERE ${condition}`), '1', condition);
+  },
+);
 
 test('where there are too many sources ever to read, the latest show the change', async () => {
   proxy.reset();
