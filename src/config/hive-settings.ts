@@ -37,7 +37,7 @@ const UNSUPPORTED = {
   'thrift.compact.protocol.enabled': "Thrift's compact protocol",
 };
 
-export function readMetastoreUris(text: string): MetastoreAddress[] {
+function readMetastoreUris(text: string): MetastoreAddress[] {
   const uris = text.split(',').filter((uri) => uri.trim());
   return (uris.length > 0 ? uris : ['']).map((uri) => {
     const url = URL.parse(uri.trim());

@@ -12,7 +12,7 @@ const SCHEMA_VERSION = 'elastigres.schema.version';
 /** Older metastores cut a longer parameter without a word. */
 const MAX_LITERAL_BYTES = 4000;
 
-export function schemaDigest({ schemaText }: TableLayout): string {
+function schemaDigest({ schemaText }: TableLayout): string {
   return digest(schemaText).slice(0, 32);
 }
 

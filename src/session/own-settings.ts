@@ -20,7 +20,7 @@ export const TRANSACTION_MODES: ReadonlySet<string> = new Set([
   'transaction_deferrable',
 ]);
 
-export function parseBoolean(text: string): boolean | undefined {
+function parseBoolean(text: string): boolean | undefined {
   if (/^(t(r(ue?)?)?|y(es?)?|on|1)$/i.test(text)) return true;
   return /^(f(a(l(se?)?)?)?|no?|off?|0)$/i.test(text) ? false : undefined;
 }

@@ -31,7 +31,7 @@ export function asColumn(node: Node | undefined): ColumnName | undefined {
 }
 
 /** Such as `int8` or `text[]`. A type with a modifier, which may cut or round values, ends in `()`. */
-export function typeNameOf({ names, typmods, arrayBounds }: TypeName): string {
+function typeNameOf({ names, typmods, arrayBounds }: TypeName): string {
   return builtInName(names) + (typmods ? '()' : '') + (arrayBounds ? '[]' : '');
 }
 
