@@ -14,6 +14,7 @@ const db = await connect(await serve({ clusterUrl: proxy.url }));
 const { isOpenSearch, major } = await clusterVersion();
 const flat = isOpenSearch ? 'flat_object' : 'flattened';
 const hasFlat = !(await lacks({ type: flat }));
+const keepsFieldNames = await lacksIndex({ mappings: { _field_names: { enabled: false }, properties: {} } });
 const keyword = (limit?: number) => ({ type: 'keyword', ignore_above: limit });
 const text = (limit?: number) => ({ type: 'text', fields: { keyword: keyword(limit) } });
 
@@ -241,7 +242,7 @@ for (const size of [3, LARGE]) {
 
 test(
   'a large table without _field_names has the values that `exists` cannot find',
-  { skip: await lacksIndex({ mappings: { _field_names: { enabled: false }, properties: {} } }) },
+  { skip: keepsFieldNames },
   async () => {
     const types = {
       code: { type: 'keyword', doc_values: false },

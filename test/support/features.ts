@@ -8,6 +8,7 @@ const UNKNOWN = RegExp(
     /analyzer \[\w+\] (not found|has not been configured)|failed to find filter under name \[\w+\]/,
     /unsupported parameters: +\[(runtime|derived|meta)|unknown (setting|parameter) \[[\w.]+\]/,
     /setting \[[\w.]+\], not (recognized|dynamically updateable)/,
+    /setting for the `\w+` field has been deprecated and removed/,
     /no handler found for uri|unsupported lang \[painless\]/,
   ]
     .map(({ source }) => source)
