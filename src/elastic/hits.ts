@@ -23,7 +23,7 @@ export interface HitSearch extends Divisions {
   readonly pageSize: number;
   /** Set where the hits carry nothing but doc values that a script may read. */
   readonly packing?: Packing;
-  /** Set where all hits are read, in any order, with their sources, and the query has no named part. */
+  /** Set where all hits are read, in any order, with their sources and no scores, and the query has no named part. */
   readonly padding?: Padding;
 }
 

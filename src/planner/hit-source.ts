@@ -155,7 +155,8 @@ export async function hitSourceOf(
         usesDocValues && distinct.size === 1 && mapped.length === names.length && context.allowsScripts
           ? packingOf(scan, mapped)
           : undefined,
-      padding: readsSources ? paddingOf(scan) : undefined,
+      // Padding would change the scores.
+      padding: readsSources && !hasScore ? paddingOf(scan) : undefined,
       ...(softLimit ? { maxSlices: 1 } : divisionsOf(table)),
     },
   };

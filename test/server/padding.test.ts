@@ -60,6 +60,11 @@ test('scattered hits and a stretch of time are read by themselves', async () => 
   await check(`SELECT id, message FROM "padded-*" WHERE at::date BETWEEN '2025-01-02' AND '2025-01-19'`, false);
 });
 
+test('without a search, every score is 1', async () =>
+  assert.deepEqual(await db.lines(`SELECT _score, max(message) FROM "padded-*" WHERE level = 'info' GROUP BY 1`), [
+    '1|disk is full',
+  ]));
+
 test('a document that is written after the stretch was measured is not lost', async () => {
   await load('padded_late', range(200));
   proxy.reset();
