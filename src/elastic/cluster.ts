@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Backoff, type RetryPolicy } from '../config/backoff.js';
 import { clusterAt, type ClusterSettings } from '../config/cluster-settings.js';
-import { ClusterError } from './error.js';
+import { ClusterError, isTooManyBuckets } from './error.js';
 import { NoAnswer } from './no-answer.js';
 import { ClusterNode, type Authorization, type Message } from './node.js';
 
@@ -41,10 +41,7 @@ export function pathOf(...segments: string[]): string {
 }
 
 function isBusy(error: unknown): boolean {
-  // The cluster answers 503 to a request for too many buckets.
-  return (
-    error instanceof ClusterError && BUSY_STATUSES.has(error.status!) && error.type !== 'too_many_buckets_exception'
-  );
+  return error instanceof ClusterError && BUSY_STATUSES.has(error.status!) && !isTooManyBuckets(error);
 }
 
 function maySendAgain(error: unknown, { isRepeatable = true }: ClusterRequest): boolean {

@@ -51,12 +51,18 @@ export function refusal(status: number, body: string, authorization?: string): C
   return new ClusterError(`the cluster answered ${status}: ${describeCause(cause)}`, status, rootCause(cause).type);
 }
 
-/** For what we can do without, and a user who may only read is refused. */
+/** The cluster may answer this with 503, as if it were busy. */
+export function isTooManyBuckets(error: unknown): boolean {
+  return error instanceof ClusterError && error.type === 'too_many_buckets_exception';
+}
+
+/** For what we can do without, and a user who may only read, or a cluster with lowered limits, is refused. */
 export async function optional<Reply>(request: Promise<Reply>): Promise<Reply | undefined> {
   try {
     return await request;
   } catch (error) {
     if (error instanceof ClusterError && error.status !== undefined && error.status < 500) return undefined;
+    if (isTooManyBuckets(error)) return undefined;
     throw error;
   }
 }

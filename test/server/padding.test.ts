@@ -1,7 +1,7 @@
 // A dense filter's sources are fetched together with their neighbours, none of which may show.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { FaultProxy, opensScroll } from '../support/proxy.js';
+import { FaultProxy, opensScroll, refuse } from '../support/proxy.js';
 import { cluster, clusterVersion, createIndex } from '../support/services.js';
 import { atEnd, connect, fields, range, serve } from './support.js';
 
@@ -64,6 +64,17 @@ test('without a search, every score is 1', async () =>
   assert.deepEqual(await db.lines(`SELECT _score, max(message) FROM "padded-*" WHERE level = 'info' GROUP BY 1`), [
     '1|disk is full',
   ]));
+
+test('a cluster that allows fewer buckets than there are indices is read without padding', async () => {
+  proxy.reset();
+  proxy.inject(
+    ({ body }) => body.includes('"terms":{"field":"_index"'),
+    refuse(503, 'too_many_buckets_exception', 'Trying to create too many buckets.'),
+  );
+  assert.equal((await db.rows(`SELECT message FROM "padded-*" WHERE level = 'info'`)).length, 534);
+  assert.ok(!wasPadded());
+  proxy.reset();
+});
 
 test('a document that is written after the stretch was measured is not lost', async () => {
   await load('padded_late', range(200));

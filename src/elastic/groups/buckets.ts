@@ -1,5 +1,4 @@
 import type { Query } from '../dsl.js';
-import { ClusterError } from '../error.js';
 
 export interface FieldKey {
   readonly kind: 'terms' | 'histogram' | 'date_histogram';
@@ -93,8 +92,4 @@ export function countDocuments(groups: readonly Group[]): number {
 /** Whether each document is in one group, so that the groups can be checked against the total. */
 export function isPartition({ keys }: GroupSearch): boolean {
   return keys.every((key) => key.kind === 'condition' || !key.isMultiValued);
-}
-
-export function isTooManyBuckets(error: unknown): boolean {
-  return error instanceof ClusterError && error.type === 'too_many_buckets_exception';
 }

@@ -1,10 +1,10 @@
 import { allOf, anyOf, matchAll, not, type Query } from '../dsl.js';
+import { isTooManyBuckets } from '../error.js';
 import { count, requireCount, summarize, type Target } from '../search.js';
 import { lacksSequenceNumbers } from '../traits.js';
 import {
   countDocuments,
   isPartition,
-  isTooManyBuckets,
   metricsOf,
   sourceOf,
   toGroup,

@@ -1,6 +1,7 @@
 import type { Query } from '../dsl.js';
+import { isTooManyBuckets } from '../error.js';
 import { summarize, type Target } from '../search.js';
-import { isTooManyBuckets, type Bucket } from './buckets.js';
+import type { Bucket } from './buckets.js';
 
 export interface LeadingTerms {
   /** Each with the part of its measure that the shards reported, greatest first. */

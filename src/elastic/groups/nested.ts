@@ -1,9 +1,9 @@
 import { exists, not } from '../dsl.js';
+import { isTooManyBuckets } from '../error.js';
 import { summarize, type Target } from '../search.js';
 import {
   countDocuments,
   isPartition,
-  isTooManyBuckets,
   metricsOf,
   sourceOf,
   toGroup,
