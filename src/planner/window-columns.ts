@@ -1,4 +1,5 @@
 import type { Node, SelectStmt, WindowDef } from 'libpg-query';
+import { MAX_COLUMNS } from '../catalog/table.js';
 import { RANKINGS, type WindowColumn } from '../rows/window-columns.js';
 import { asCall, asColumn, columnRef } from '../sql/nodes.js';
 import { clone, fingerprint, replace, walk } from '../sql/tree.js';
@@ -59,6 +60,7 @@ export async function withWindowColumns(
   const keys = presortKeysOf(sortsOf([...partitionClause, ...orderClause]), source, planning);
   if (!keys?.length) return undefined;
   const distinct = new Map(calls.map((call) => [fingerprint(call), call]));
+  if (source.columns.length + distinct.size > MAX_COLUMNS) return undefined;
   const columns = await Promise.all([...distinct.values()].map((call) => windowColumnOf(call, source, planning)));
   if (!columns.every((column) => column !== undefined)) return undefined;
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { createIndex } from '../support/services.js';
-import { fields, range } from './support.js';
+import { cluster, createIndex } from '../support/services.js';
+import { atEnd, fields, range } from './support.js';
 import { loadTwin } from './twin.js';
 
 const { db, plan, compare } = await loadTwin('windows');
@@ -80,4 +80,17 @@ test('keys that a double cannot tell apart are ranked by PostgreSQL after all', 
   const sql = 'SELECT count(DISTINCT r), max(r) FROM (SELECT rank() OVER (ORDER BY n) AS r FROM windows_huge) s';
   assert.ok(await isComputed(sql));
   assert.deepEqual(await db.lines(sql), ['40|40']);
+});
+
+test('a table with no room for another column is ranked by PostgreSQL', async () => {
+  const mappings = fields(Object.fromEntries(range(1600).map((i) => [`c${i}`, 'integer'])));
+  const settings = { max_result_window: 10, 'mapping.total_fields.limit': 2000 };
+  await createIndex(
+    'windows_wide',
+    { mappings, settings },
+    range(40).map((c1) => ({ c1 })),
+  );
+  atEnd(() => cluster('DELETE', 'windows_wide'));
+  const rows = await db.rows('SELECT row_number() OVER (ORDER BY c1 DESC), * FROM windows_wide ORDER BY c1');
+  assert.deepEqual(rows[0]!.slice(0, 3), ['40', '1', null]);
 });
