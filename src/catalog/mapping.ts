@@ -190,6 +190,8 @@ export function readMapping(
   const redefinesStandard = Object.keys(settings).some((key) =>
     /^index\.analysis\.analyzer\.(default|standard)\./.test(key),
   );
+  // The cluster keeps the fields of a disabled mapping, and indexes none of them.
+  const isEnabled = flag(root.enabled, true);
   const fields = new Map<string, MappedField>();
   const declarations = root._meta?.trino ?? root._meta?.presto;
   for (const { path, property, isDynamic } of all) {
@@ -211,22 +213,23 @@ export function readMapping(
     if (!origin) continue;
     // Searches on such a name see computed values, not the document's.
     const isComputed = property.script !== undefined;
+    const isIndexed = isEnabled && !isComputed;
     // Without a source, rows show what the field itself has indexed, which its multi-fields may not have.
     const indexed = origin.kind === 'source' || spec.type === 'text' ? property : { ...property, fields: undefined };
     fields.set(path, {
       spec,
       origin,
       copy:
-        isComputed || weeks === 'unknown' ? undefined : indexedCopy(path, indexed, targets.has(path), root, settings),
-      nestedFields: nestedFieldsOf(path, property, root, settings),
+        isIndexed && weeks !== 'unknown' ? indexedCopy(path, indexed, targets.has(path), root, settings) : undefined,
+      nestedFields: isIndexed ? nestedFieldsOf(path, property, root, settings) : undefined,
       hasStandardWords:
         spec.type === 'text' &&
         flag(property.index, true) &&
         answersExists(property, root) &&
         (property.analyzer ?? 'standard') === 'standard' &&
         !redefinesStandard &&
-        !isComputed,
-      hasFlatValues: (hasFlatValues(property, settings) && answersExists(property, root)) || undefined,
+        isIndexed,
+      hasFlatValues: (isIndexed && hasFlatValues(property, settings) && answersExists(property, root)) || undefined,
       mayPredateMapping: !isDynamic || !mapsAllWithin(property),
       isDeclaredArray: isDeclaredArray(declarations, path),
       description: property.meta?.description,

@@ -264,6 +264,16 @@ test(
   },
 );
 
+test('a large table whose mapping is disabled has the values that it never indexed', async () => {
+  const types = { code: 'keyword', n: 'integer', words: 'text', parts: after.parts, ...(hasFlat && { labels: flat }) };
+  const documents = [...range(LARGE).map(() => '{}'), { ...holder, code: 'a' }];
+  await createIndex('history_disabled', { mappings: { enabled: false, ...fields(types) } }, documents);
+  atEnd(() => cluster('DELETE', 'history_disabled'));
+  const conditions = ["code = 'a'", 'n > 5', 'words IS NOT NULL', `parts @> '[{"sku":"longer"}]'`];
+  for (const condition of [...conditions, ...(hasFlat ? ["labels->>'k' = 'longer'"] : [])])
+    assert.equal(await db.value(`SELECT count(*) FROM history_disabled WHERE ${condition}`), '1', condition);
+});
+
 test('where there are too many sources ever to read, the latest show the change', async () => {
   proxy.reset();
   const rule = proxy.inject(
