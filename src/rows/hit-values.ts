@@ -1,3 +1,4 @@
+import { SqlError, SqlState } from '../sql/error.js';
 import { POWERS_OF_TEN } from './ascii.js';
 import { createFieldReader, type FieldPlace } from './field-reader.js';
 import { HitWalker } from './hit-walker.js';
@@ -73,11 +74,14 @@ export function createHitAuditor(fields: readonly AuditedField[]): HitAuditor {
   };
 }
 
+const UNREADABLE_DATE = new Set<string>([SqlState.datetimeFieldOverflow, SqlState.featureNotSupported]);
+
 const spelling = new Output();
 const speller = new TextSink(spelling, 'varchar', undefined);
 
 class Tally implements ValueSink {
   readonly audit = { ...NO_VALUES };
+  private isUnreadable = false;
 
   constructor(
     private readonly source: ValueSource,
@@ -86,16 +90,26 @@ class Tally implements ValueSink {
 
   addHit(): void {
     let found = 0;
-    for (let i = 0; i < this.source.count(); i++) if (this.fits(i) && this.source.emit(i, this)) found++;
+    for (let i = 0; i < this.source.count(); i++) if (this.fits(i) && this.emit(i, this)) found++;
     if (found > 0) this.audit.documents++;
     if (found > 1) this.addSeveral(found);
     else this.audit.values += found;
   }
 
+  /** A date that no row can show must fail only the queries that read it. From then on, every value counts as one. */
+  private emit(index: number, sink: ValueSink): boolean {
+    try {
+      return this.isUnreadable || this.source.emit(index, sink);
+    } catch (error) {
+      if (!(error instanceof SqlError && UNREADABLE_DATE.has(error.code))) throw error;
+      return (this.isUnreadable = true);
+    }
+  }
+
   private fits(index: number): boolean {
     if (this.maxLength === undefined) return true;
     spelling.clear();
-    this.source.emit(index, speller);
+    this.emit(index, speller);
     const { bytes, length } = spelling;
     return length <= this.maxLength || bytes.toString('utf8', 0, length).length <= this.maxLength;
   }
@@ -106,7 +120,7 @@ class Tally implements ValueSink {
     for (let i = 0; i < source.count(); i++) {
       if (!this.fits(i)) continue;
       spelling.clear();
-      if (!source.emit(i, speller)) continue;
+      if (!this.emit(i, speller)) continue;
       texts.add(spelling.bytes.toString('latin1', 0, spelling.length));
       audit.longestAmongSeveral = Math.max(audit.longestAmongSeveral, spelling.length);
     }

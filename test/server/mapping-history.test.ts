@@ -274,6 +274,21 @@ test('a large table whose mapping is disabled has the values that it never index
     assert.equal(await db.value(`SELECT count(*) FROM history_disabled WHERE ${condition}`), '1', condition);
 });
 
+for (const size of [3, LARGE]) {
+  test(`a date that cannot be read fails no query of the other columns of ${size} documents`, async () => {
+    const index = `history_dates_${size}`;
+    const mappings = fields({ far: 'date', odd: { type: 'date', format: 'yyyy-MM-dd HH:mm z' } });
+    const documents = range(size).map(() => '{"n":1,"far":9000000000000000000,"odd":"2024-07-05 12:00 IST"}');
+    await createIndex(index, { mappings }, documents);
+    atEnd(() => cluster('DELETE', index));
+    const sql = `SELECT count(*) FROM ${index} WHERE n = 1`;
+    assert.equal(await db.value(sql), String(size));
+    assert.ok(await isGrouped(db, sql));
+    assert.equal((await db.failure(`SELECT far FROM ${index}`)).code, '22008');
+    assert.equal((await db.failure(`SELECT odd, _source FROM ${index}`)).code, '0A000');
+  });
+}
+
 test('where there are too many sources ever to read, the latest show the change', async () => {
   proxy.reset();
   const rule = proxy.inject(
