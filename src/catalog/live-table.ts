@@ -7,8 +7,8 @@ import { AUDIT_LIMIT, sourceValues } from './audits.js';
 import { coalesce } from './coalesce.js';
 import { withDescription } from './described-mapping.js';
 import { readEpoch, type Epoch } from './epoch.js';
-import { extraValues, seeminglyFaithful, withExtraValues } from './extra-values.js';
-import { Facts, type Check } from './facts.js';
+import { ExtraValues } from './extra-values.js';
+import { Facts, type Check, type Scope } from './facts.js';
 import { describeAliases, fetchAlias, fetchDefinitions, type IndexDefinitions } from './index-definition.js';
 import { readMapping, type IndexMapping } from './mapping.js';
 import { isGlimpseWhole, severalValues, severalValuesGlimpse } from './probes.js';
@@ -46,8 +46,8 @@ export class LiveTable {
   /** Paths with several values: by what checks last found, and by what scans met. */
   #foundArrays = new Set<string>();
   #metArrays = new Set<string>();
-  /** By the uuid of an index: the paths that hold values of which its mapping no longer tells. */
-  readonly #extraValues = new Map<string, Set<string>>();
+  #extraValues = new ExtraValues();
+  /** For the mappings as they are now. */
   #extraValuesSought: Promise<void> | undefined;
   #audited: { epoch: Epoch; table: Table } | undefined;
   #sample = { documents: 0, hitBytes: 1 };
@@ -88,13 +88,8 @@ export class LiveTable {
     return this.#refresh();
   }
 
-  learn<Fact>(check: Check<Fact>, columns: readonly Column[], facts = this.#facts): Promise<Fact[]> {
-    return facts.learn(check, columns, {
-      target: this.target,
-      table: this.table,
-      epoch: this.epoch,
-      pageSize: this.pageSize(),
-    });
+  learn<Fact>(check: Check<Fact>, columns: readonly Column[]): Promise<Fact[]> {
+    return this.#facts.learn(check, columns, this.#scope);
   }
 
   isSettled(check: Check<unknown>, column: Column): boolean {
@@ -145,19 +140,16 @@ export class LiveTable {
     this.#rebuild(this.table.indices);
   }
 
-  /** No write can add any, so this is done once for each state of the mappings. */
+  get #scope(): Omit<Scope, 'query'> {
+    return { target: this.target, table: this.table, epoch: this.epoch, pageSize: this.pageSize() };
+  }
+
   async #seekExtraValues(): Promise<void> {
-    const { table } = this;
-    const columns = seeminglyFaithful(table);
-    const found = await this.learn(extraValues, columns, new Facts()).catch((error: unknown) => {
+    const isFound = await this.#extraValues.seek(this.#scope).catch((error: unknown) => {
       this.#extraValuesSought = undefined;
       throw error;
     });
-    for (const { path, fields } of columns.filter((_, i) => found[i])) {
-      for (const { uuid } of table.indices.filter(({ name }) => fields.has(name)))
-        this.#extraValues.set(uuid, new Set(this.#extraValues.get(uuid)).add(path));
-    }
-    if (found.includes(true)) this.#rebuild(this.table.indices);
+    if (isFound) this.#rebuild(this.table.indices);
   }
 
   async #read(): Promise<void> {
@@ -206,6 +198,7 @@ export class LiveTable {
     // Another filter shows other documents, and so does an index that was made anew.
     if (aliases !== this.#aliases || !this.table.indices.some(({ uuid }) => uuids.has(uuid))) {
       this.#facts = new Facts();
+      this.#extraValues = new ExtraValues();
       this.#foundArrays = new Set();
       this.#metArrays.clear();
       this.#sample = { documents: 0, hitBytes: 1 };
@@ -224,7 +217,7 @@ export class LiveTable {
 
   #rebuild(indices: readonly IndexMapping[]): void {
     const order = this.description?.columns?.map(({ name }) => name);
-    const known = indices.map((index) => withExtraValues(index, this.#extraValues.get(index.uuid)));
+    const known = indices.map((index) => this.#extraValues.addTo(index));
     this.table = buildTable(this.table, known, this.arrays, order);
   }
 }

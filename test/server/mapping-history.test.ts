@@ -240,6 +240,19 @@ for (const size of [3, LARGE]) {
   });
 }
 
+test('extra values are sought again after a copy_to goes, and not for a new field', async () => {
+  const from = { type: 'keyword', copy_to: 'target' };
+  await createIndex('history_watched', { mappings: fields({ from, target: 'keyword' }) }, [{ from: 'a' }]);
+  const sql = "SELECT count(*) FROM (SELECT * FROM history_watched WHERE target = 'a') t";
+  assert.equal(await db.value(sql), '0');
+  await cluster('PUT', 'history_watched/_mapping', fields({ added: 'long' }));
+  proxy.reset();
+  assert.equal(await db.value(sql), '0');
+  assert.ok(!proxy.requests.some(({ body }) => body.includes('value_count')));
+  await cluster('PUT', 'history_watched/_mapping', fields({ from: 'keyword' }));
+  assert.equal(await db.value(sql), '0');
+});
+
 test(
   'a large table without _field_names has the values that `exists` cannot find',
   { skip: keepsFieldNames },
