@@ -23,7 +23,7 @@ export interface HitSearch extends Divisions {
   readonly pageSize: number;
   /** Set where the hits carry nothing but doc values that a script may read. */
   readonly packing?: Packing;
-  /** Set where all hits are read, in any order, with their sources and no scores, and the query has no named part. */
+  /** Set where hits are read in any order, with their sources and no scores, and the query has no named part. */
   readonly padding?: Padding;
 }
 
@@ -107,16 +107,11 @@ export async function* readHits<Batch extends Counted>(
   }
   if (packing && expected > packing.size && (yield* readPacked(target, search.query, packing, decode))) return;
   const paging = search.sort ? { pageSize, slices: 1 } : pagingFor(expected, pageSize, search);
-  const padded =
-    search.padding && expected > pageSize ? await paddedQuery(target, search.query, search.padding) : undefined;
-  const decodePage: Decoder<Batch> = (reply, hitsStart) => decode(reply, hitsStart, padded !== undefined);
+  const { query, padding } = search;
+  const padded = padding && expected > pageSize && (await paddedQuery(target, query, padding, search.limit));
+  const decodePage: Decoder<Batch> = (reply, hitsStart) => decode(reply, hitsStart, Boolean(padded));
   let missing = limit;
-  for await (const batch of scrollWithinLimits(
-    target,
-    { ...body, query: padded ?? search.query },
-    paging,
-    decodePage,
-  )) {
+  for await (const batch of scrollWithinLimits(target, { ...body, query: padded || query }, paging, decodePage)) {
     yield batch;
     if ((missing -= batch.count) <= 0) return;
   }

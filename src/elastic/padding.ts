@@ -28,10 +28,13 @@ export async function paddedQuery(
   target: Target,
   query: Query,
   { shards, hitBytes }: Padding,
+  limit?: number,
 ): Promise<Query | undefined> {
   const ends = { first: { min: { field: '_seq_no' } }, last: { max: { field: '_seq_no' } } };
   const aggs = { indices: { terms: { field: '_index', size: shards.size }, aggs: ends } };
-  const reply = await optional(summarize<{ indices: { buckets: Stretch[] } }>(target, query, { aggs }));
+  const reply = await optional(
+    summarize<{ indices: { buckets: Stretch[] } }>(target, query, { aggs, terminate_after: limit }),
+  );
   const stretches = reply?.aggregations?.indices.buckets.filter(({ key }) => shards.has(key)) ?? [];
   // One range serves all indices, so that any number of them take two clauses.
   const gte = Math.min(...stretches.map(({ first }) => first.value));

@@ -28,4 +28,6 @@ export interface PlanContext extends Schema {
   zoneOffsets(name?: string): Promise<ZoneOffsets | undefined>;
   /** Runs a plan to its end, and returns its rows as tuples of binary COPY. */
   run(plan: Plan): Promise<Buffer>;
+  /** How many rows the sources of a plan have delivered. */
+  rowsRead(plan: Plan): number;
 }

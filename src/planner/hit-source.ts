@@ -14,7 +14,6 @@ import { searchColumnType } from './search/columns.js';
 const MIN_ROWS_FOR_DOC_VALUES = 1000;
 /** Reading one doc value costs the cluster about as much as this many bytes of source. */
 const DOC_VALUE_BYTES = 55;
-const MIN_LAZY_PAGE = 500;
 const PAGES_PER_PACK = 4;
 /** A script reads the doc values of these types without loss. */
 const PACKABLE_TYPES = new Set(['keyword', 'byte', 'short', 'integer', 'long', 'float', 'double', 'boolean', 'date']);
@@ -23,7 +22,7 @@ const ABSENT: Origin = { kind: 'constant', value: null };
 /** Sources come whole, because the cluster respells numbers when it filters them. */
 async function prefersDocValues(scan: Scan, columns: readonly Column[]): Promise<boolean> {
   const isLong =
-    Math.min(scan.table.documents, scan.limit ?? Infinity, scan.softLimit ?? Infinity) >=
+    Math.min(scan.table.documents, scan.limit ?? Infinity) >=
     Math.min(MIN_ROWS_FOR_DOC_VALUES, scan.table.live.pageSize());
   if (!isLong || columns.length * DOC_VALUE_BYTES > scan.table.live.hitBytes) return false;
   if (scan.table.table.indices.some(({ maxDocValueFields }) => columns.length > maxDocValueFields)) return false;
@@ -32,20 +31,11 @@ async function prefersDocValues(scan: Scan, columns: readonly Column[]): Promise
   return columns.every(({ copy }) => copy?.hasDocValues) && (await Promise.all(columns.map(isExact))).every(Boolean);
 }
 
-function packingOf(
-  { table: { table, live }, sort, limit, softLimit }: Scan,
-  columns: readonly Column[],
-): Packing | undefined {
+function packingOf({ table: { table, live }, sort, limit }: Scan, columns: readonly Column[]): Packing | undefined {
   const isPackable = ({ copy, fields }: Column): boolean =>
     PACKABLE_TYPES.has(copy!.type) && fields.size === table.indices.length;
   // A point in time may not keep an alias's filter.
-  if (
-    sort ||
-    (limit ?? softLimit) !== undefined ||
-    !table.showsIndicesWhole ||
-    columns.length === 0 ||
-    !columns.every(isPackable)
-  )
+  if (sort || limit !== undefined || !table.showsIndicesWhole || columns.length === 0 || !columns.every(isPackable))
     return undefined;
   return {
     fields: [...new Set(columns.map(({ copy }) => copy!.name))],
@@ -60,8 +50,8 @@ function isOnTime(query: Query): boolean {
   return query === matchAll || (bool?.filter?.every(isOnTime) ?? Object.values(range).some(({ format }) => format));
 }
 
-function paddingOf({ table: { table, live }, filters, search, sort, limit, softLimit }: Scan): Padding | undefined {
-  if (sort || (limit ?? softLimit) !== undefined || search.isSearched || !table.showsIndicesWhole) return undefined;
+function paddingOf({ table: { table, live }, filters, search, sort }: Scan): Padding | undefined {
+  if (sort || search.isSearched || !table.showsIndicesWhole) return undefined;
   if (filters.every(isOnTime)) return undefined;
   const { copies } = live.epoch;
   // One deleted document makes the hits of its page no neighbours. Only statistics tell of those.
@@ -128,7 +118,7 @@ export async function hitSourceOf(
   const all = [...distinct.values()].flat();
   const readsSources = all.some(({ kind }) => kind === 'source' || kind === '_source');
   const pageSize = live.pageSize(readsSources ? undefined : mapped.length);
-  const { filters, search, sort, headStart, limit, softLimit, knownRows } = scan;
+  const { filters, search, sort, headStart, limit, knownRows } = scan;
   const sortsByScore = sort?.some((key) => '_score' in key) ?? false;
   const hasScore = sortsByScore || all.some(({ kind }) => kind === '_score');
   return {
@@ -149,15 +139,15 @@ export async function hitSourceOf(
       sort,
       headStart: hasScore ? undefined : headStart,
       limit,
-      expected: knownRows ?? softLimit,
-      pageSize: Math.min(pageSize, softLimit ? Math.max(MIN_LAZY_PAGE, softLimit) : Infinity),
+      expected: knownRows,
+      pageSize,
       packing:
         usesDocValues && distinct.size === 1 && mapped.length === names.length && context.allowsScripts
           ? packingOf(scan, mapped)
           : undefined,
       // Padding would change the scores.
       padding: readsSources && !hasScore ? paddingOf(scan) : undefined,
-      ...(softLimit ? { maxSlices: 1 } : divisionsOf(table)),
+      ...divisionsOf(table),
     },
   };
 }

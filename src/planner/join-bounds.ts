@@ -6,7 +6,7 @@ import { hasCollation, hasSubquery, rangesUsed, variesByStatement } from './expr
 import { MIRRORS } from './filters/operators.js';
 import { runSubqueriesFirst } from './filters/subqueries.js';
 import { Translator } from './filters/translate.js';
-import { holdSmallSide, MAX_HELD_ROWS } from './join-keys.js';
+import { holdSmallSide, MAX_HELD_ROWS } from './held-rows.js';
 import { narrowTo } from './narrowing.js';
 import type { Planning } from './planning.js';
 import { aliasOf, hasImplicitColumns, solidItems } from './ranges.js';

@@ -1,29 +1,18 @@
 import type { Node, SelectStmt } from 'libpg-query';
 import { distinctValues } from '../catalog/probes.js';
 import type { Column } from '../catalog/table.js';
-import { asColumn, asOperation, asSelect, cast, columnRef, select, subquery, target, targetsOf } from '../sql/nodes.js';
-import { branchesOf, clone, replace } from '../sql/tree.js';
-import { assemble } from './assemble.js';
+import { asColumn, asOperation } from '../sql/nodes.js';
 import { conditionsOn } from './conditions.js';
-import { hasCollation, outputClauses, referencesTo, returnsSets } from './expressions.js';
 import { absence, either, nothing } from './filters/match.js';
-import { leaveToQuery, runsByItself } from './filters/subqueries.js';
 import { among, constantKindFor } from './filters/values.js';
+import { fieldsOf, holdSmallSide, MAX_HELD_ROWS } from './held-rows.js';
 import { readBinary } from './literals.js';
 import { narrowTo } from './narrowing.js';
-import { windowOf } from './row-window.js';
-import type { HeldSource } from './plan.js';
 import type { Planning } from './planning.js';
-import { allRanges, hasImplicitColumns, outputNames, rangesIn } from './ranges.js';
+import { hasImplicitColumns, outputNames, rangesIn } from './ranges.js';
 import type { Scan } from './scan.js';
-import { columnTypeOf } from './schema.js';
 
-/**
- * A join's small side is read first, and its keys filter the large side. Its rows are held for the query itself, since
- * reading it again could give other rows.
- */
-
-export const MAX_HELD_ROWS = 10_000;
+/** A join's small side is read first, and its keys filter the large side. */
 
 /** A condition that keeps only the rows whose column has one of the values of a subquery's output. */
 interface Link {
@@ -59,97 +48,6 @@ function linksOf(condition: Node, scan: Scan, select: SelectStmt, { types }: Pla
   return operator === '=' && column && small && name !== undefined
     ? [{ condition, column, small, output: name, matchesNull: negated !== undefined, isWhole: !negated }]
     : [];
-}
-
-/** At most how many rows a subquery gives, if it can run by itself. Rows are counted only where that may fit the budget. */
-async function sizeOf(query: Node, budget: number, planning: Planning): Promise<number> {
-  const inner = asSelect(query)!;
-  const own = allRanges(query);
-  if (!runsByItself(query, planning)) return Infinity;
-  const { limit = Infinity } = (await windowOf(inner, planning.context)) ?? {};
-  const scan =
-    own.size === 1 && !inner.larg && !returnsSets(outputClauses(inner), planning.context)
-      ? planning.scans.get([...own.keys()][0]!)
-      : undefined;
-  const known = Math.min(limit, scan?.limit ?? Infinity, scan?.groups?.rowEstimate ?? Infinity);
-  return known <= budget || !scan ? known : scan.rows();
-}
-
-/** Runs a subquery, and puts its rows in its place. */
-async function hold(query: Node, planning: Planning): Promise<HeldSource | undefined> {
-  const branches = branchesOf(asSelect(query)!);
-  const targets = targetsOf(branches[0]!);
-  const types = targets.map(({ val }) => planning.types.of(val));
-  const columns = types.flatMap((type, i) =>
-    columnTypeOf(type) ? [{ ...columnTypeOf(type)!, name: `column${i + 1}` }] : [],
-  );
-  if (branches.length > 1 || targets.length === 0 || columns.length < targets.length || hasCollation(query))
-    return undefined;
-  const plan = await assemble(clone(query), planning);
-  const tuples = await planning.context.run(plan).catch(leaveToQuery);
-  if (!tuples) return undefined;
-  const range = `pg_elastigres_held_${planning.held.size + 1}`;
-  const held: HeldSource = {
-    kind: 'held',
-    range,
-    columns,
-    plan,
-    tuples,
-    rowEstimate: fieldsOf(tuples, 0).length,
-    notes: [],
-  };
-  planning.held.set(range, held);
-  const targetList = targets.map(({ name = '?column?' }, i) =>
-    target(name, cast(columnRef(range, columns[i]!.name), types[i]!)),
-  );
-  replace(query, select({ targetList, fromClause: [{ RangeVar: { relname: range, alias: { aliasname: range } } }] }));
-  return held;
-}
-
-function fieldsOf(tuples: Buffer, position: number): (Buffer | null)[] {
-  const fields: (Buffer | null)[] = [];
-  for (let at = 0; at < tuples.length;) {
-    const count = tuples.readInt16BE(at);
-    at += 2;
-    for (let i = 0; i < count; i++) {
-      const length = tuples.readInt32BE(at);
-      at += 4 + Math.max(length, 0);
-      if (i === position) fields.push(length < 0 ? null : tuples.subarray(at - length, at));
-    }
-  }
-  return fields;
-}
-
-/** Wraps a scan in a subquery of the columns in use, so that it can be held like any other. */
-function enclose(scan: Scan, parent: SelectStmt): Node | undefined {
-  const names = new Set(referencesTo(scan.range, parent).map((reference) => asColumn(reference)!.name));
-  if (names.has(undefined)) return undefined;
-  const targetList = [...names].map((name) => target(name!, columnRef(scan.range, name!)));
-  return select({ targetList, fromClause: [{ ...scan.node }] });
-}
-
-/** `small` is an item of FROM, or a SelectStmt. */
-export async function holdSmallSide(
-  small: Node,
-  budget: number,
-  parent: SelectStmt,
-  planning: Planning,
-): Promise<HeldSource | undefined> {
-  const scan = 'RangeVar' in small ? planning.scans.get(small.RangeVar.alias!.aliasname!) : undefined;
-  const query = scan
-    ? enclose(scan, parent)
-    : 'RangeSubselect' in small
-      ? small.RangeSubselect.subquery
-      : asSelect(small) && small;
-  const [source] = asSelect(query || undefined)?.fromClause ?? [];
-  const known = source && 'RangeVar' in source ? planning.held.get(source.RangeVar.relname!) : undefined;
-  if (known) return known.rowEstimate <= budget ? known : undefined;
-  const held = query && (await sizeOf(query, budget, planning)) <= budget ? await hold(query, planning) : undefined;
-  if (held && scan) {
-    replace(small, subquery(scan.range, query!));
-    planning.scans.delete(scan.range);
-  }
-  return held;
 }
 
 /**

@@ -6,6 +6,7 @@ import { asColumn, bigint } from '../sql/nodes.js';
 import type { PlanContext } from './context.js';
 import { hasSubquery, isRowByRow, isVolatile } from './expressions.js';
 import { sortsAsIndexed } from './filters/strings.js';
+import { holdFirstMatches } from './first-matches.js';
 import type { Planning } from './planning.js';
 import { readsOnly } from './ranges.js';
 import { headStartOf, narrowToRanks } from './ranks.js';
@@ -17,7 +18,6 @@ import { sortsOf } from './sorts.js';
 const MAX_SORTED_PAGES = 2;
 /** A filter that is checked again may reject them all, and then the whole sorted scroll is read. */
 const MAX_LAZY_PAGES = 20;
-const LAZY_FACTOR = 10;
 const BEYOND_ALL_DATES = 2n ** 63n - 1n;
 
 async function sortsExactly(scan: Scan, column: Column, isLastKey: boolean, context: PlanContext): Promise<boolean> {
@@ -102,14 +102,27 @@ async function pushOrder(scan: Scan, select: SelectStmt, window: RowWindow, plan
   return false;
 }
 
+/** Says whether the rows of a SELECT with a condition left were found among the first documents in its order. */
+async function tryFirstDocuments(scan: Scan, select: SelectStmt, rows: number, planning: Planning): Promise<boolean> {
+  const keys = sortsOf(select.sortClause);
+  const order = await sortOf(scan, keys, planning);
+  if (!order) return false;
+  const cut = async (documents: number): Promise<void> => {
+    scan.limit = documents;
+    scan.sort = keys.length > 0 ? order.sort : undefined;
+    scan.headStart = order.first && (await headStartOf(scan, order.first, keys[0]!, documents));
+  };
+  return holdFirstMatches(scan, select, rows, cut, planning);
+}
+
 /** Lets the cluster sort and cut the rows of a SELECT that reads one scan. */
 export async function pushOrderAndLimit(scan: Scan, select: SelectStmt, planning: Planning): Promise<void> {
   if (!readsOnly(select, scan.node) || !select.limitCount || !isRowByRow(select, planning.context)) return;
   const window = await windowOf(select, planning.context);
   if (!window || window.limit === Infinity) return;
+  const rows = window.offset + window.limit;
+  if (select.whereClause && scan.isLarge && (await tryFirstDocuments(scan, select, rows, planning))) return;
   if (select.sortClause && !(await pushOrder(scan, select, window, planning))) return;
   select.sortClause = undefined;
-  const rows = window.offset + window.limit;
-  if (select.whereClause) scan.softLimit = rows * LAZY_FACTOR;
-  else scan.limit = rows;
+  if (!select.whereClause) scan.limit = rows;
 }

@@ -30,8 +30,6 @@ export class Scan {
   headStart?: Query;
   /** No more rows than this are read. */
   limit?: number;
-  /** A LIMIT will probably stop the scan after about this many rows. */
-  softLimit?: number;
   /** Set when the cluster aggregates in place of delivering rows. */
   groups?: Pick<GroupSource, 'columns' | 'search' | 'toRow' | 'rowEstimate'>;
   /** The rows that `groups` leaves out. */

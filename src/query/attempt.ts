@@ -76,6 +76,7 @@ export class Attempt {
       evaluate: (sql) => evaluator.attempt(sql),
       zoneOffsets: (name) => zones.offsets(evaluator, settings.get('timezone') ?? 'UTC', name),
       run: (plan) => this.#tuplesOf(plan),
+      rowsRead: ({ sources }) => sources.reduce((sum, source) => sum + (this.reader.usage.get(source)?.rows ?? 0), 0),
     };
   }
 

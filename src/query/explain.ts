@@ -56,7 +56,7 @@ function describeSource(source: Source, attempt: Attempt, isAnalyzed: boolean): 
   };
   if (source.kind === 'held')
     return {
-      'Node Type': 'Read First for Join Keys',
+      'Node Type': 'Read First',
       ...common,
       Plans: [describePlan(source.plan, false, attempt, isAnalyzed)],
     };

@@ -20,7 +20,7 @@ const SIGNS = {
   'leading groups': ({ Notes = [] }) => Notes.some((note) => note.includes('can be among the first')),
   sort: (node) => isSearch(node) && requests(node, /"order":/),
   limit: (node) => isSearch(node) && node.Request?.size !== undefined,
-  'join keys': (node) => node['Node Type'] === 'Read First for Join Keys',
+  'read first': (node) => node['Node Type'] === 'Read First',
   'doc values': ({ Request }) => Request?.docvalue_fields !== undefined,
 } satisfies Record<string, (node: PlanNode) => boolean>;
 

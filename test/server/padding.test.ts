@@ -76,6 +76,13 @@ test('a cluster that allows fewer buckets than there are indices is read without
   proxy.reset();
 });
 
+test('a LIMIT counts only the hits that are wanted', async () => {
+  proxy.reset();
+  const levels = await db.lines(`SELECT level, message FROM "padded-*" WHERE level = 'info' LIMIT 150`);
+  assert.deepEqual([levels.length, levels.every((row) => row.startsWith('info|'))], [150, true]);
+  assert.equal(wasPadded(), gainsByIt);
+});
+
 test('a document that is written after the stretch was measured is not lost', async () => {
   await load('padded_late', range(200));
   proxy.reset();

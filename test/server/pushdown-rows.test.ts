@@ -137,7 +137,7 @@ describe('order and limit', () => {
     { sql: 'SELECT id FROM $events ORDER BY host NULLS FIRST, price DESC, id LIMIT 3', isSorted: true, size: 3 },
     { sql: 'SELECT id * 2 FROM $events WHERE status = 500 ORDER BY id DESC LIMIT 2', isSorted: true, size: 2 },
     { sql: 'SELECT sum(id) FROM (SELECT id FROM $events ORDER BY at LIMIT 4) s', isSorted: true, size: 4 },
-    { sql: 'SELECT id FROM $events WHERE id % 100 = 0 ORDER BY at DESC LIMIT 3', isSorted: true },
+    { sql: 'SELECT id FROM $events WHERE id % 100 = 0 ORDER BY at DESC LIMIT 3', isSorted: true, size: 500 },
     { sql: 'SELECT 1 FROM $events LIMIT 7', isSorted: false, size: 7 },
     { sql: 'SELECT id FROM $events ORDER BY folded, id LIMIT 3', isSorted: false },
     { sql: 'SELECT id FROM $events ORDER BY path, id LIMIT 3', isSorted: false },
@@ -151,6 +151,31 @@ describe('order and limit', () => {
       assert.deepEqual({ isSorted: sort![0] !== '_doc', size }, { size: undefined, ...expected });
     });
   }
+});
+
+describe('a limit under a condition that PostgreSQL checks', () => {
+  const counted = (rows: string) => `SELECT count(*) FROM (SELECT * FROM $events ${rows}) s`;
+  for (const [sql, size] of [
+    [counted('WHERE id % 10 = 0 LIMIT 20'), 500],
+    [counted('WHERE id % 1000 = 0 LIMIT 0'), 500],
+    ["SELECT *, at - at FROM $events WHERE message ~ 'Disk' ORDER BY at DESC LIMIT 4 OFFSET 2", 500],
+    ["SELECT id FROM $events WHERE lower(visitor) = 'regular-3' ORDER BY id LIMIT 50", 500],
+    ['SELECT id FROM $events WHERE id % 100 = 0 ORDER BY id LIMIT 6', 1091],
+    ['SELECT id FROM $events WHERE id % 1000 = 0 ORDER BY id LIMIT 3', undefined],
+    ['SELECT id FROM $events WHERE id % 1000 = 0 LIMIT 9', undefined],
+    ['SELECT id FROM $events WHERE id % 2 = 0 ORDER BY id % 7, id LIMIT 9', undefined],
+    ['SELECT id FROM $events WHERE id % 2 = 0 ORDER BY took, id FETCH FIRST 2 ROWS WITH TIES', undefined],
+    ['SELECT e::text FROM $events e WHERE id % 2 = 0 ORDER BY id LIMIT 2', undefined],
+  ] as const) {
+    test(`${size ? `is met within ${size} documents` : 'reads on'}: ${sql}`, async () => {
+      await compare(sql);
+      assert.equal(sourcesOf(await plan(sql))[0]!.Request!.size, size);
+    });
+  }
+
+  test('in a subquery that PostgreSQL never runs raises no error', () =>
+    compare(`SELECT host, CASE WHEN region = 'none' THEN (SELECT id FROM $events WHERE 1 / (id - id) = 1 LIMIT 1) END
+      FROM $hosts`));
 });
 
 describe('the direct path', () => {
