@@ -2,7 +2,7 @@ import type { Node, SelectStmt } from 'libpg-query';
 import { asOperation, call, cast, operation, select, target } from '../sql/nodes.js';
 import { clone, some } from '../sql/tree.js';
 import { conditionsOn } from './conditions.js';
-import { hasCollation, hasSubquery, rangesUsed, variesByStatement } from './expressions.js';
+import { hasCollation, hasSubquery, rangesUsed } from './expressions.js';
 import { MIRRORS } from './filters/operators.js';
 import { runSubqueriesFirst } from './filters/subqueries.js';
 import { Translator } from './filters/translate.js';
@@ -43,7 +43,6 @@ async function impliedBy(
   // Where an outer join has filled the item with NULLs, an expression may give a value that none of its rows does.
   const item = parent.fromClause!.flatMap(solidItems).find((solid) => aliasOf(solid)?.aliasname === range);
   if (!column || column.isArray || !item || item === scan.node || others.length > 0) return undefined;
-  if (variesByStatement([far, item])) return undefined;
   const readsTables = some(item, (node) => 'RangeVar' in node);
   if (operator === '=') return readsTables ? undefined : linkTo(far, item, near);
   const extreme = EXTREMES[operator];

@@ -173,6 +173,11 @@ describe('a limit under a condition that PostgreSQL checks', () => {
     });
   }
 
+  test('sees the time of its own statement', () => {
+    const passes = '(extract(microseconds FROM statement_timestamp())::int + id) % 97 = 0';
+    return compare(`SELECT ${passes} FROM $events WHERE ${passes} LIMIT 3`);
+  });
+
   test('in a subquery that PostgreSQL never runs raises no error', () =>
     compare(`SELECT host, CASE WHEN region = 'none' THEN (SELECT id FROM $events WHERE 1 / (id - id) = 1 LIMIT 1) END
       FROM $hosts`));

@@ -5,7 +5,7 @@ import { printSql } from '../../sql/printer.js';
 import { clone, replace, some, walkLevel } from '../../sql/tree.js';
 import { typeNameByOid } from '../../sql/types.js';
 import { assemble } from '../assemble.js';
-import { hasCollation, isVolatile, rangesUsed } from '../expressions.js';
+import { hasCollation, isVolatile, rangesUsed, variesByStatement } from '../expressions.js';
 import type { Planning } from '../planning.js';
 import { allRanges } from '../ranges.js';
 import type { Scan } from '../scan.js';
@@ -24,7 +24,8 @@ export function runsByItself(query: Node, { held, context }: Planning): boolean 
     query,
     (node) => 'RangeVar' in node && !node.RangeVar.schemaname && !held.has(node.RangeVar.alias!.aliasname!),
   );
-  return !usesCte && !isVolatile(query, context) && [...rangesUsed(query)].every((range) => own.has(range));
+  if (usesCte || isVolatile(query, context) || variesByStatement(query)) return false;
+  return [...rangesUsed(query)].every((range) => own.has(range));
 }
 
 /** PostgreSQL may never evaluate the expression that failed. */
