@@ -178,9 +178,17 @@ describe('a limit under a condition that PostgreSQL checks', () => {
     return compare(`SELECT ${passes} FROM $events WHERE ${passes} LIMIT 3`);
   });
 
-  test('in a subquery that PostgreSQL never runs raises no error', () =>
-    compare(`SELECT host, CASE WHEN region = 'none' THEN (SELECT id FROM $events WHERE 1 / (id - id) = 1 LIMIT 1) END
-      FROM $hosts`));
+  for (const failing of [
+    '1 / (id - id)',
+    'message::tsquery',
+    'visitor::regnamespace',
+    "date_trunc('timezone', at)",
+    'repeat(visitor, 1000000000)',
+  ]) {
+    test(`in a subquery that PostgreSQL never runs raises no error: ${failing}`, () =>
+      compare(`SELECT CASE WHEN region = 'none' THEN (SELECT id FROM $events WHERE (${failing})::text = '' LIMIT 1) END
+        FROM $hosts`));
+  }
 });
 
 describe('the direct path', () => {

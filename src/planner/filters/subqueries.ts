@@ -28,9 +28,12 @@ export function runsByItself(query: Node, { held, context }: Planning): boolean 
   return [...rangesUsed(query)].every((range) => own.has(range));
 }
 
+/** The classes of errors that a function raises for a bad argument, such as 42 for a name or a `tsquery`. */
+const EXPRESSION_ERRORS = /^(0A|2[12]|3[DF]|42|54)/;
+
 /** PostgreSQL may never evaluate the expression that failed. */
 export function leaveToQuery(error: unknown): undefined {
-  if (error instanceof SqlError && /^2[12]/.test(error.code)) return undefined;
+  if (error instanceof SqlError && EXPRESSION_ERRORS.test(error.code)) return undefined;
   throw error;
 }
 
