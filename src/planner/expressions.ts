@@ -112,6 +112,11 @@ export function variesByStatement(tree: unknown): boolean {
   return some(tree, (node) => PER_STATEMENT.has(asCall(node)?.name ?? ''));
 }
 
+/** Then no stable expression need have the value that planning would find for it. */
+export function changesSettings(tree: unknown): boolean {
+  return some(tree, (node) => asCall(node)?.name === 'set_config');
+}
+
 /** Has one value throughout a statement, which can be known before any row is read. */
 export function isConstant(node: Node, schema: Schema): boolean {
   const varies = (part: Node): boolean => {

@@ -1,7 +1,7 @@
 import type { Node } from 'libpg-query';
 import { asSelect } from '../sql/nodes.js';
 import { selectsIn } from '../sql/tree.js';
-import { hasCollation, hasOuterAggregates } from './expressions.js';
+import { changesSettings, hasCollation, hasOuterAggregates } from './expressions.js';
 import { allRanges } from './ranges.js';
 import { makeAliasesUnique, Names } from './rewrite/aliases.js';
 import { joinCorrelatedAggregates } from './rewrite/correlated.js';
@@ -29,11 +29,12 @@ export interface NormalQuery {
 /** Takes over `tree`. */
 export function normalize(tree: Node, schema: Schema, wantsPushdown: boolean): NormalQuery {
   const names = new Names();
+  const isPushable = wantsPushdown && !changesSettings(tree);
   hideRepeatedSubqueries(tree);
   makeAliasesUnique(asSelect(tree)!, names);
   const searches = lowerSearches(tree, schema);
   // A score is made of the searches that the rewrites bring to its table, so with a search they always apply.
-  if ((!wantsPushdown && searches.size === 0) || hasOuterAggregates(tree, schema))
+  if ((!isPushable && searches.size === 0) || hasOuterAggregates(tree, schema))
     return { tree, isPushable: false, searches };
 
   inlineCtes(tree, schema, names);
@@ -64,5 +65,5 @@ export function normalize(tree: Node, schema: Schema, wantsPushdown: boolean): N
     sinkConditions(select, types, schema, entersUnions);
     blankUnusedOutputs(select, types);
   }
-  return { tree, isPushable: wantsPushdown, searches };
+  return { tree, isPushable, searches };
 }

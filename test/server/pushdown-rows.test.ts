@@ -191,6 +191,14 @@ describe('a limit under a condition that PostgreSQL checks', () => {
   }
 });
 
+test('a setting that the statement changes holds for the conditions that follow', async () => {
+  for (const rows of [
+    "SELECT count(*) FROM $events WHERE at::date = '2024-10-24'",
+    'SELECT id FROM $events WHERE extract(hour FROM at) + id * 0 = 9 ORDER BY id LIMIT 1',
+  ])
+    await compare(`SELECT set_config('timezone', 'Asia/Tokyo', true), (${rows})`);
+});
+
 describe('the direct path', () => {
   const isDirect = async (sql: string) => (await plan(sql))['Node Type'] === 'Send to Client';
 
