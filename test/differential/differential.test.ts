@@ -13,7 +13,7 @@ const LEAST_SHARES: Record<Pushed, number> = {
   'leading groups': 0.002,
   sort: 0.03,
   limit: 0.03,
-  'join keys': 0.01,
+  'read first': 0.01,
   'doc values': 0.04,
 };
 
