@@ -132,12 +132,16 @@ test('a value over ignore_above is found beside one that was copied to its field
   assert.equal(await db.value("SELECT count(*) FROM values_copied WHERE k LIKE 'long%'"), '1');
 });
 
-test('only the documents that have a plain text are read for IS NOT NULL, also if it has no word', async () => {
+test('a plain text without a word is not NULL, and is found by a pattern', async () => {
   const documents = [{ note: '' }, { note: '...' }, { note: 'disk' }, { note: null }, ...range(30).map(() => ({}))];
   await createIndex('values_text', { mappings: fields({ note: 'text' }) }, documents);
   const sql = 'SELECT note FROM values_text WHERE note IS NOT NULL ORDER BY 1';
   assert.deepEqual(await db.lines(sql), ['', '...', 'disk']);
-  assert.equal(sourcesOf(await db.plan(sql))[0]!['Actual Rows'], 3);
+  assert.deepEqual(await paged.lines("SELECT note FROM values_text WHERE note LIKE '%disk%' OR note = '' ORDER BY 1"), [
+    '',
+    'disk',
+  ]);
+  assert.deepEqual(await paged.lines("SELECT note FROM values_text WHERE note LIKE '%disk%'"), ['disk']);
   await write('values_text', 100, { note: '' });
   assert.deepEqual(await db.lines(sql), ['', '', '...', 'disk']);
 });

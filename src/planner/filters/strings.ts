@@ -108,11 +108,9 @@ export async function stringLike(
   if (!fitsRegexp && (ignoresCase || !hasTerms)) return unsupported('the pattern is over index.max_regex_length');
   if (hasTerms) return onRows(scan, column, termPattern(copy.name, pattern, ignoresCase));
   const words = column.words === undefined ? undefined : wordPattern(column.words, pattern);
-  return words ? onWords(scan, column, words) : unsearchable(column);
-}
-
-/** Turns a query on a text's words into a match that misses none of its rows. */
-export async function onWords(scan: Scan, column: Column, query: Query): Promise<Match> {
-  const unindexed = await lackingField(scan, column, column.words!);
-  return inexact(anyOf([query, unindexed]), 'the index holds words, not whole texts');
+  if (!words) return unsearchable(column);
+  return inexact(
+    anyOf([words, await lackingField(scan, column, column.words!)]),
+    'the index holds words, not whole texts',
+  );
 }

@@ -1,6 +1,6 @@
 import type { BoolTestType, Node } from 'libpg-query';
 import type { Column } from '../../catalog/table.js';
-import { exists, matchAll, not } from '../../elastic/dsl.js';
+import { matchAll, not } from '../../elastic/dsl.js';
 import { asCall, asOperation, operation, type Operation } from '../../sql/nodes.js';
 import { some } from '../../sql/tree.js';
 import { constantOf, constantsOf, type ConstantKind } from '../constants.js';
@@ -28,7 +28,6 @@ import {
 import { monotoneBound } from './monotone.js';
 import { MIRRORS, NEGATIONS } from './operators.js';
 import { isPatternOperator, readPatterns } from './patterns.js';
-import { onWords } from './strings.js';
 import { isText, textAmong, textLike } from './texts.js';
 import { among, constantKindFor, inNetwork, ordered } from './values.js';
 import { matchVariants } from './variants.js';
@@ -100,11 +99,9 @@ export class Translator {
   async #test(node: Node, wanted: boolean): Promise<Match> {
     if ('NullTest' in node) {
       const column = this.#column(node.NullTest.arg!);
-      if (!column) return UNKNOWN;
-      if ((node.NullTest.nulltesttype === 'IS_NULL') === wanted) return absence(this.scan, column);
-      return !column.copy && column.words
-        ? onWords(this.scan, column, exists(column.words))
-        : presence(this.scan, column);
+      return column
+        ? ((node.NullTest.nulltesttype === 'IS_NULL') === wanted ? absence : presence)(this.scan, column)
+        : UNKNOWN;
     }
     const flag = this.#column(node);
     return flag ? among(this.scan, flag, [String(wanted)], 'text') : this.#operation(node, wanted);
