@@ -6,7 +6,7 @@ import { inChangedIndices } from './history.js';
 import { isFaithful } from './indexed-copy.js';
 import type { IndexMapping, MappedField } from './mapping.js';
 import { countIndexed, type IndexedCounts } from './probes.js';
-import { countShards, inIndices, type Column, type Table } from './table.js';
+import { countShards, inIndices, uniformParts, type Column, type Table } from './table.js';
 
 /** An index keeps what an earlier mapping put into it, such as by a `copy_to` that has since been removed. */
 
@@ -52,7 +52,7 @@ function extraValuesIn(indices: readonly IndexMapping[]): Check<boolean> {
 /** The columns, or their variants, that are read from sources and whose mapping tells of no other values. */
 function seeminglyFaithful({ columns }: Table): Column[] {
   return columns
-    .flatMap((column) => (column.variants.length > 0 ? column.variants : column))
+    .flatMap(uniformParts)
     .filter(
       ({ copy, fields }) =>
         copy && isFaithful(copy) && [...fields.values()].every(({ origin }) => origin.kind === 'source'),

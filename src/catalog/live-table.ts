@@ -12,7 +12,7 @@ import { Facts, type Check, type Scope } from './facts.js';
 import { describeAliases, fetchAlias, fetchDefinitions, type IndexDefinitions } from './index-definition.js';
 import { readMapping, type IndexMapping } from './mapping.js';
 import { isGlimpseWhole, severalValues, severalValuesGlimpse } from './probes.js';
-import { buildTable, maxResultWindow, type Column, type Table, type TableIdentity } from './table.js';
+import { buildTable, maxResultWindow, uniformParts, type Column, type Table, type TableIdentity } from './table.js';
 
 /** A change of mapping that comes with no write goes unnoticed for at most this long. */
 const MAPPING_MILLISECONDS = 1000;
@@ -114,9 +114,7 @@ export class LiveTable {
     // Reading sources costs the same for all columns as for one.
     const isAudited = this.#audited?.epoch === epoch && this.#audited.table === table;
     const audited = isSmall && !isAudited ? scalars.filter((column) => !isKeptOutOfSource(column)) : [];
-    const probed = isSmall
-      ? columns.filter(isKeptOutOfSource)
-      : columns.flatMap((column) => (column.variants.length > 0 ? column.variants : column));
+    const probed = isSmall ? columns.filter(isKeptOutOfSource) : columns.flatMap(uniformParts);
     const isWhole = needsProof || isGlimpseWhole(epoch.documents, columns.length);
     const [audits, probes] = await Promise.all([
       this.learn(sourceValues, audited),

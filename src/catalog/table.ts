@@ -176,6 +176,11 @@ export function buildTable(
   };
 }
 
+/** The parts of a column that are each indexed in one way. */
+export function uniformParts(column: Column): readonly Column[] {
+  return column.variants.length > 0 ? column.variants : [column];
+}
+
 export function mayPredateMapping({ fields }: Column): boolean {
   return [...fields.values()].some((field) => field.mayPredateMapping);
 }

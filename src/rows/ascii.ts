@@ -35,3 +35,10 @@ export function isDigit(byte: number): boolean {
 
 /** Exact up to 10^22. */
 export const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, i) => Number(`1e${i}`));
+
+/** Whether the bytes, read as Latin-1, are this text. */
+export function isSpelled(spelling: string, bytes: Buffer, start: number, end: number): boolean {
+  if (spelling.length !== end - start) return false;
+  for (let i = 0; i < spelling.length; i++) if (spelling.charCodeAt(i) !== bytes[start + i]) return false;
+  return true;
+}

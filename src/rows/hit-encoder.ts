@@ -1,6 +1,7 @@
 import { SqlError, SqlState } from '../sql/error.js';
 import type { RowBatch } from '../sql/result.js';
 import { WIDENING } from '../sql/types.js';
+import { isSpelled } from './ascii.js';
 import type { HitColumn, HitLayout, Origin, ZoneOffsets } from './contract.js';
 import { createFieldReader } from './field-reader.js';
 import { fieldType } from './field-types.js';
@@ -64,12 +65,6 @@ function planSources(walker: HitWalker, { columns, origins }: HitLayout): () => 
     spelling = next;
     return (current = plans.get(next)!);
   };
-}
-
-function isSpelled(spelling: string, bytes: Buffer, start: number, end: number): boolean {
-  if (spelling.length !== end - start) return false;
-  for (let i = 0; i < spelling.length; i++) if (spelling.charCodeAt(i) !== bytes[start + i]) return false;
-  return true;
 }
 
 function createSource(walker: HitWalker, column: HitColumn, origin: Origin): ValueSource {

@@ -1,4 +1,5 @@
 import type { ColumnType, SqlType } from '../sql/types.js';
+import { isSpelled } from './ascii.js';
 
 export interface PresortKey {
   /** The field's place in the tuple. */
@@ -32,12 +33,6 @@ function hashOf(bytes: Buffer, start: number, end: number): number {
   let hash = 0x811c9dc5 | 0;
   for (let at = start; at < end; at++) hash = Math.imul(hash ^ bytes[at]!, 0x01000193);
   return hash;
-}
-
-function spells(text: string, bytes: Buffer, start: number, end: number): boolean {
-  if (text.length !== end - start) return false;
-  for (let i = 0; i < text.length; i++) if (text.charCodeAt(i) !== bytes[start + i]) return false;
-  return true;
 }
 
 /** One key's values, as numbers in the key's order. A text is numbered as it comes, and ranked at the end. */
@@ -93,7 +88,7 @@ export class KeyColumn {
   #numberOf(bytes: Buffer, start: number, end: number): number {
     let hash = hashOf(bytes, start, end);
     for (let known; (known = this.#numbersByHash.get(hash)) !== undefined; hash++)
-      if (spells(this.#texts[known]!, bytes, start, end)) return known;
+      if (isSpelled(this.#texts[known]!, bytes, start, end)) return known;
     this.#numbersByHash.set(hash, this.#texts.length);
     return this.#texts.push(bytes.toString('latin1', start, end)) - 1;
   }
